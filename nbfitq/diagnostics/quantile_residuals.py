@@ -14,9 +14,9 @@ from ..model import Model
 from .check.finding import Finding
 from .check.result import findings_frame, findings_table, verdict
 from .check.run import RESIDUAL_CHECKS, run
-from .goodness.subject import checked_seed, subject
-from .residuals import Coordinates, Residuals, drawn, find_coordinates
-from .residuals.pictures import fitted_plot, qq_plot, residual_map
+from .shared.arguments import checked_seed, subject
+from .shared.residuals import Coordinates, Residuals, drawn, find_coordinates
+from .shared.residuals.pictures import fitted_plot, qq_plot, residual_map
 
 _ALPHA = 0.05
 

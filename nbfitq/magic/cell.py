@@ -11,7 +11,7 @@ from IPython.display import display
 
 import nbfitq
 
-from ..diagnostics.comparison.table import Comparison, compare
+from ..diagnostics.compare.result import Comparison, compare
 from ..display.result import Result
 from ..errors import FitqError, plural
 from ..families import get_family

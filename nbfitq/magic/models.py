@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from ..adapters import as_model
-from ..diagnostics.comparison.lineup import line_up
-from ..diagnostics.comparison.refits import has_offset, is_intercept_only
+from ..diagnostics.shared.comparing.lineup import line_up
+from ..diagnostics.shared.comparing.refits import has_offset, is_intercept_only
 from ..display.progress import progress
 from ..errors import FitqError, FitqWarning, unknown
 from ..fitting import fit

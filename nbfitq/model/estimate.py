@@ -50,6 +50,7 @@ class Estimate:
     separated: tuple[str, ...] = ()  # the terms that have no finite estimate
     notes: tuple[str, ...] = ()
     posterior: Posterior | None = None
+    cov_type: str = "model"  # or what replaced the inverse information: "robust", "clustered by site", ...
 
     def predict(self, predictor: Predictor, latent: bool = True) -> Array:
         """The linear predictor on any rows."""

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nbfitq import FitqError
-from nbfitq.diagnostics.grouping import Ordering, as_numbers, by_level, by_value, checked_bins, merge
+from nbfitq.diagnostics.shared.grouping import Ordering, as_numbers, by_level, by_value, checked_bins, merge
 
 numbers = st.lists(st.integers(-30, 30).map(lambda k: k**5 / 7), min_size=1, max_size=80).map(np.array)
 bins = st.integers(1, 20)

@@ -5,8 +5,8 @@ import pandas as pd
 
 from ...arrays import Array
 from ...model import Model
-from ..goodness.residuals import MeanResiduals, Sums
-from ..grouping import Ordering, merge, row_counts
+from ..shared.grouped_residuals import MeanResiduals, Sums
+from ..shared.grouping import Ordering, merge, row_counts
 
 _FINE = 100
 _REACH = 1.96

@@ -16,9 +16,9 @@ from ..check.finding import Finding
 from ..check.level import level
 from ..check.link import link
 from ..check.run import run
-from ..goodness.subject import certainty_notes, checked_seed, needs_draw, prediction_notes, seeded, subject
-from ..goodness.wording import apart, points, share
-from ..residuals import drawn
+from ..shared.arguments import certainty_notes, checked_seed, needs_draw, prediction_notes, seeded, subject
+from ..shared.residuals import drawn
+from ..shared.wording import apart, points, share
 from .curve import curve_and_groups
 from .measures import area_under_curve, brier_score, calibration_line, scale_of
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ...arrays import Array
-from ..grouping import Partition
+from ..shared.grouping import Partition
 from .submodel import Submodel
 
 _OWN_SHARE = 0.05  # a pattern with less than this share to itself is one that the model already has

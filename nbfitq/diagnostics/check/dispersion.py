@@ -6,7 +6,7 @@ import numpy as np
 
 from ...display.formats import number
 from ...display.parts import Text
-from ..residuals.pictures import qq_plot
+from ..shared.residuals.pictures import qq_plot
 from .advice import adding, refit
 from .finding import Finding, Outcome, Skipped
 from .moments import YES_OR_NO

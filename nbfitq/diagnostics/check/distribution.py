@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...display.parts import Text
-from ..residuals.pictures import qq_plot
+from ..shared.residuals.pictures import qq_plot
 from .advice import refit, sibling
 from .finding import Finding, Outcome, Skipped
 from .gaps import count

@@ -15,9 +15,9 @@ from ...display.formats import number
 from ...display.parts import ChartSpec, Figure
 from ...errors import plural
 from ...families import Family
-from ..goodness.bands import band, binomial_band
-from ..goodness.wording import apart
-from ..grouping import Partition
+from ..shared.bands import band, binomial_band
+from ..shared.grouping import Partition
+from ..shared.wording import apart
 from .submodel import Submodel
 
 # A gap is tiny if it is under both of these: a share of what was expected, and a share of one row's SD.

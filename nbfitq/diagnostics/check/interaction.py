@@ -11,7 +11,7 @@ import pandas as pd
 from ...arrays import Array
 from ...display import charts
 from ...display.parts import ChartSpec, Figure
-from ..grouping import Ordering, Partition, as_numbers, by_level
+from ..shared.grouping import Ordering, Partition, as_numbers, by_level
 from .added import Grouped
 from .advice import adding, refit, written
 from .finding import Finding, Outcome, Skipped

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...arrays import Array
 from ...display.parts import Text
-from ..grouping import Partition, as_numbers, by_level
+from ..shared.grouping import Partition, as_numbers, by_level
 from .added import Grouped
 from .advice import adding, refit, written
 from .clusters import cluster_sums, cluster_test, cluster_tiny

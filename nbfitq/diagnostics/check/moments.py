@@ -13,7 +13,7 @@ from scipy import special
 
 from ...arrays import Array, PerRow, blocks
 from ...families import Distribution
-from ..residuals import probability_range
+from ..shared.residuals import probability_range
 from .scores import standardise
 from .tails import both_tails
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...display.formats import number
 from ...display.parts import Text
 from ...errors import plural
-from ..residuals.pictures import qq_plot
+from ..shared.residuals.pictures import qq_plot
 from .finding import Finding, Outcome
 from .submodel import Submodel
 

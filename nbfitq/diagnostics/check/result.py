@@ -11,8 +11,8 @@ from ...display.parts import Column, Part, Reading, Section, SideBySide, Table, 
 from ...display.result import Result
 from ...errors import plural
 from ...model import Model
-from ..residuals import Residuals
-from ..residuals.pictures import fitted_plot, qq_plot
+from ..shared.residuals import Residuals
+from ..shared.residuals.pictures import fitted_plot, qq_plot
 from .finding import Finding
 
 _MOST_OPEN = 2  # findings that are shown in full; the rest are folded away

@@ -10,8 +10,8 @@ import numpy as np
 from ...engine import one_thread
 from ...errors import FitqError
 from ...model import Model
-from ..goodness.subject import checked_seed, prediction_notes, subject
-from ..residuals import Coordinates, Residuals, drawn, find_coordinates
+from ..shared.arguments import checked_seed, prediction_notes, subject
+from ..shared.residuals import Coordinates, Residuals, drawn, find_coordinates
 from .convergence import convergence
 from .dispersion import dispersion
 from .distribution import distribution

@@ -8,10 +8,10 @@ import numpy as np
 from ...arrays import Array
 from ...display.parts import Figure, Text
 from ...latent import Field
-from ..goodness.wording import apart
-from ..grouping import Partition
-from ..residuals import Coordinates
-from ..residuals.pictures import MAP_CAPTION, cell_chart
+from ..shared.grouping import Partition
+from ..shared.residuals import Coordinates
+from ..shared.residuals.pictures import MAP_CAPTION, cell_chart
+from ..shared.wording import apart
 from .advice import adding, refit, written
 from .clusters import cluster_sums, cluster_test, cluster_tiny
 from .finding import Finding, Outcome, Skipped

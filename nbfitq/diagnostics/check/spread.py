@@ -6,7 +6,7 @@ import numpy as np
 
 from ...display.formats import number
 from ...display.parts import Text
-from ..residuals.pictures import fitted_plot
+from ..shared.residuals.pictures import fitted_plot
 from .advice import refit
 from .dispersion import TINY_RATIO
 from .finding import Finding, Outcome, Skipped

@@ -11,8 +11,8 @@ from ...arrays import Array, PerRow
 from ...families import FAMILIES, Delta, Distribution, Family, Link, Parameter, get_link
 from ...model import Estimate, Model
 from ...spec import Matrix, Observations, Predictor
-from ..grouping import Partition, as_numbers, by_value
-from ..residuals import Coordinates, Residuals
+from ..shared.grouping import Partition, as_numbers, by_value
+from ..shared.residuals import Coordinates, Residuals
 from .moments import Moments
 from .scores import row_sd, standardise
 

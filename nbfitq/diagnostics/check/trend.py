@@ -11,8 +11,8 @@ from ...arrays import Array
 from ...display.formats import number
 from ...display.parts import Figure
 from ...formula.columns import is_date
-from ..goodness.wording import apart
-from ..grouping import Ordering
+from ..shared.grouping import Ordering
+from ..shared.wording import apart
 from .added import Grouped
 from .gaps import Gaps
 from .submodel import FINE, Submodel

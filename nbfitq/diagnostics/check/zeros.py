@@ -8,8 +8,8 @@ import pandas as pd
 
 from ...display import charts
 from ...display.parts import ChartSpec, Figure, Text
-from ..residuals import Residuals
-from ..residuals.pictures import qq_plot
+from ..shared.residuals import Residuals
+from ..shared.residuals.pictures import qq_plot
 from .advice import refit
 from .finding import Finding, Outcome, Skipped
 from .gaps import TINY_SHARE, count

@@ -1,0 +1,1 @@
+"""`anova` and its result."""

@@ -1,0 +1,62 @@
+"""The test of one term in an analysis of deviance."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from ...model import Model
+from ..shared.comparing.cells import Sheet
+from ..shared.comparing.refits import deviance_shape
+from .submodels import Step, Submodels, Summary
+
+_TEST = ("statistic", "p_value")
+_HALVED = "A variance of zero is on the boundary, so the p-value of a single variance is half the chi-squared one."
+_CAUTIOUS = "Variances of zero are on the boundary, so a p-value for a variance and other parameters is an upper bound."
+_NO_NULL = "Without the field its range means nothing, so the ratio has no known null distribution. Use ΔAIC."
+
+
+def dispersion_of(model: Model) -> float | None:
+    """What scales the deviance in an F test; None where the likelihood ratio is the test."""
+    family, observed = model.family, model.observed
+    scaled = family.normal_noise or (family.parameters and not family.deviance_depends_on)
+    estimated = scaled and "phi" not in model.spec.hold and len(family.parts) == 1
+    if model.spec.has_latent or not (estimated or "likelihood" in model.lacks):
+        return None
+    if model.why_not("df") or model.df_resid <= 0 or any(each.exact for each in model.estimates):
+        return np.nan
+    if family.normal_noise:
+        return model.deviance / model.df_resid
+    unit = replace(model.distribution, shape={"phi": 1.0} | deviance_shape(model))
+    return observed.total((observed.y - unit.mean) ** 2 / unit.variance) / model.df_resid  # Pearson's
+
+
+def fill_test(sheet: Sheet, step: Step, fits: Submodels, dispersion: float | None) -> None:
+    model, df = fits.model, sheet.values["df"][step.term]
+    if df <= 0:
+        sheet.leave(step.term, "The other terms already contain it, so it adds nothing to test.", "delta_aic", *_TEST)
+        return
+    if reason := model.why_not("likelihood", "df"):
+        sheet.leave(step.term, reason, "delta_aic", *_TEST)
+    else:
+        larger, smaller = fits.free(step.larger), fits.free(step.smaller)
+        ratio = max(2 * (larger.loglik - smaller.loglik), 0.0)
+        sheet.put(step.term, "delta_aic", ratio - 2 * df)
+        if dispersion is None:
+            _fill_ratio(sheet, step.term, ratio, larger, smaller)
+    if dispersion is not None and dispersion > 0:
+        statistic = max(sheet.values["deviance"][step.term], 0.0) / df / dispersion
+        sheet.put(step.term, "statistic", statistic)
+        sheet.put(step.term, "p_value", special.fdtrc(df, model.df_resid, statistic))
+
+
+def _fill_ratio(sheet: Sheet, term: str, ratio: float, larger: Summary, smaller: Summary) -> None:
+    sheet.put(term, "statistic", ratio)
+    if larger.fields > smaller.fields:
+        sheet.leave(term, _NO_NULL, "p_value")
+        return
+    df, on_boundary = larger.size - smaller.size, larger.variances > smaller.variances
+    halved = on_boundary and df == 1 and ratio > 1e-6
+    sheet.put(term, "p_value", special.chdtrc(df, ratio) / (2 if halved else 1))
+    if on_boundary:
+        sheet.notes.append(_HALVED if df == 1 else _CAUTIOUS)

@@ -1,0 +1,1 @@
+"""`binned_resid` and its result."""

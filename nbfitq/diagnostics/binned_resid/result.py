@@ -1,0 +1,150 @@
+"""Binned residuals: where along the fitted values, or along any term, the predictions are off."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from ...display.parts import Part
+from ...display.result import Result
+from ...errors import FitqError, plural, unknown
+from ...limits import enforce
+from ...model import Model
+from ..shared.arguments import certainty_notes, checked_seed, needs_draw, prediction_notes, seeded, subject
+from ..shared.grouped_residuals import Bounds, MeanResiduals
+from ..shared.grouping import checked_bins
+from .binning import Axis, bin_residuals
+from .view import Panel, View
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedResiduals(Result):
+    """What `binned_resid` found, for one model or for several."""
+
+    term: str | None
+    n_bins: int  # as asked for; ties can leave fewer
+    bounds: Bounds
+    notes: tuple[str, ...]
+    _panels: tuple[Panel, ...]
+
+    title = "Binned residuals"
+
+    @property
+    def share_inside(self) -> float:
+        """The share of bins inside their band, which is about 95% or more for a model that is right."""
+        return float(np.concatenate([panel.table["inside"] for panel in self._panels]).mean())
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a bin (for several models, indexed by model and bin).
+
+        `xbar`, `x_lo` and `x_hi` are the term's mean and range, and `n` is the number of observations. `ybar` is the
+        mean residual, `observed` less `expected`; `se` is its standard error, and `lower` and `upper` are its band.
+        These means are weighted by any weights, whose total is `weight`.
+        """
+        tables = {panel.name: panel.table for panel in self._panels}
+        return pd.concat(tables, names=["model"]) if len(tables) > 1 else self._panels[0].table.copy()
+
+    def rows(self, bin: int | Sequence[int], model: str | None = None) -> pd.DataFrame:
+        """The rows of the data in a bin, or in several, numbered from 0. Among several models, name one."""
+        panels = {panel.name: panel for panel in self._panels}
+        if model not in panels and (model is not None or len(panels) > 1):
+            raise unknown("model", model, panels)
+        panel, chosen = panels.get(model or "", self._panels[0]), np.ravel(bin).tolist()
+        size = len(panel.table)
+        if not all(
+            isinstance(each, Integral) and not isinstance(each, bool) and -size <= int(each) < size for each in chosen
+        ):
+            raise FitqError(f"Bins are numbered from 0 to {size - 1}, as in to_frame(), so there is no bin {bin!r}.")
+        return Axis.of(panel.model, self.term).rows(self.n_bins, [each % size for each in chosen])
+
+    def describe(self) -> Sequence[Part]:
+        return View(self._panels, self.term, self.n_bins, self.bounds).parts()
+
+    def provenance(self) -> Sequence[Mapping[str, object]]:
+        return [each for panel in self._panels for each in seeded(panel.model, panel.seed)]
+
+
+def binned_resid(
+    model: Any,
+    term: str | None = None,
+    n_bins: int | None = None,
+    *,
+    bounds: Bounds = "model",
+    new_data: Any = None,
+    seed: int = 0,
+) -> BinnedResiduals:
+    """Mean residuals in bins of about equal size, each with the band that holds it 95% of the time by chance.
+
+    model: a model of any family, or a list or dict of models to show side by side.
+    term: any column of the data, or an expression such as "log(x)"; by default the fitted values.
+    n_bins: by default the square root of the number of observations. A factor has one bin a level.
+    bounds: "model" takes the band from the model's own distribution. "empirical" is Gelman and Hill's two standard
+        errors of the bin's residuals, which is far too narrow for bins with few events.
+    seed: for the draw of any random effects.
+
+    >>> import nbfitq as fq, numpy as np
+    >>> x = np.linspace(-2, 2, 400)
+    >>> data = {"x": x, "y": np.random.default_rng(1).poisson(np.exp(1 + x**2 / 2))}
+    >>> straight, curved = (fq.fit(formula, data, family="poisson") for formula in ("y ~ x", "y ~ I(x**2)"))
+    >>> fq.binned_resid(straight, "x").share_inside < 0.5 < fq.binned_resid(curved, "x").share_inside
+    True
+    >>> len(fq.binned_resid(straight, "x", n_bins=10).rows(0))
+    40
+    """
+    _check(term, bounds)
+    n_bins, seed = None if n_bins is None else checked_bins(n_bins), checked_seed(seed)
+    models, panels, notes = _named(model, new_data), [], {}
+    for name, each in models.items():
+        axis = Axis.of(each.drawn(seed) if needs_draw(each) else each, term)
+        ((n_bins, table),) = bin_residuals(MeanResiduals(axis.model, bounds), axis, [n_bins]).tables.items()
+        panels.append(Panel(name, axis.model, table, seed if needs_draw(each) else None))
+        notes[name] = [*each.notes, *certainty_notes(each), *prediction_notes(each, seed), *_notes(axis, bounds)]
+    assert n_bins is not None
+    return BinnedResiduals(term, n_bins, bounds, _gathered(notes), tuple(panels))
+
+
+def _check(term: Any, bounds: Any) -> None:
+    if bounds not in get_args(Bounds):
+        raise unknown("kind of bounds", bounds, get_args(Bounds))
+    if term is not None and not isinstance(term, str):
+        raise FitqError(
+            f"term must be the name of a column or an expression, not {type(term).__name__}. Give a number of bins as "
+            "n_bins=, and several models as one list."
+        )
+
+
+def _named(models: Any, new_data: Any) -> dict[str, Model]:
+    if not isinstance(models, Mapping | list | tuple):
+        return {"": subject(models, new_data)}
+    if not models:
+        raise FitqError("There are no models to bin. Give at least one.")
+    enforce("models", len(models), "Show fewer at a time.")
+    if isinstance(models, Mapping):
+        return {str(name): subject(each, new_data) for name, each in models.items()}
+    read = [subject(each, new_data) for each in models]
+    names = [each.formula for each in read]
+    if len(set(names)) < len(names):
+        names = [f"{number}: {each.formula}, {each.spec.family_label}" for number, each in enumerate(read, 1)]
+    return dict(zip(names, read, strict=True))
+
+
+def _notes(axis: Axis, bounds: Bounds) -> list[str]:
+    notes = []
+    if axis.term is not None and (missing := axis.missing):
+        notes.append(f"Left out {plural(missing, 'row')} where {axis.term} has no value.")
+    if bounds == "empirical":
+        notes.append("Empirical bands are too narrow for bins with few events, and a bin of one row has none.")
+    elif axis.model.why_not("distribution") or (axis.model.spec.has_latent and not axis.model.in_sample):
+        notes.append("The bands take their scale from the Pearson residuals, and assume independent rows.")
+    return notes
+
+
+def _gathered(notes: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """Each note once, under the name of its model unless all of them share it."""
+    shared = set.intersection(*map(set, notes.values()))
+    return tuple(
+        dict.fromkeys(note if note in shared else f"{name}: {note}" for name, own in notes.items() for note in own)
+    )

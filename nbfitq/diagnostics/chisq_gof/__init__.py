@@ -1,0 +1,1 @@
+"""`chisq_gof` and its result."""

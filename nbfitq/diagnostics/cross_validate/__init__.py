@@ -1,0 +1,1 @@
+"""`cross_validate` and its result."""

@@ -1,0 +1,79 @@
+"""One fold's work: refit every model without its rows, and score them. This is what a worker runs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Array
+from ...engine import one_thread
+from ...errors import FitqError
+from ...model import Model
+from ...spec import Rows, Spec
+from ..shared.comparing.predictive import log_densities
+from ..shared.comparing.shares import baseline_of, like, ranked_by_likelihood
+
+# The first is a model's full fit, to start from. The second is its inputs, with a row for each entry of the folds.
+Entrant = tuple[Model, Spec]
+
+
+class Scores(NamedTuple):
+    """A model's results on each held-out row."""
+
+    mean: Array
+    loglik: Array | None
+    deviance: Array
+    null_deviance: Array
+
+
+def packed(model: Model, spec: Spec) -> Entrant:
+    """Only what a refit needs, so that the user's table and variables are not sent to the workers."""
+
+    def bare(spec: Spec) -> Spec:
+        return replace(spec, rows=Rows.all_of(pd.DataFrame(index=range(len(spec.rows)))), reader=None)
+
+    return replace(model, spec=bare(model.spec)), bare(spec)
+
+
+def run_fold(
+    entrants: Mapping[str, Entrant], groups: Sequence[Sequence[str]], train: Array, test: Array
+) -> dict[str, Scores | str]:
+    """Each model's scores, or why it has none. The models of a group share one shape and null for their deviances."""
+    found: dict[str, Scores | str] = {}
+    with one_thread():
+        for names in groups:
+            fits = {name: _attempt(_held_out, *entrants[name], train, test) for name in names}
+            judged = {name: fit for name, fit in fits.items() if isinstance(fit, Model)}
+            found |= {name: fit for name, fit in fits.items() if isinstance(fit, str)}
+            found |= _scores(judged) if judged else {}
+    return found
+
+
+def _held_out(model: Model, spec: Spec, train: Array, test: Array) -> Model:
+    fitted = model.refit(spec.take(train), errors=False)
+    if fitted.problems:
+        raise FitqError(fitted.problems[0])
+    return replace(fitted, lacks=model.lacks).scored(spec.take(test))
+
+
+def _scores(judged: Mapping[str, Model]) -> dict[str, Scores | str]:
+    ranked = ranked_by_likelihood(judged)
+    leader, baseline = judged[ranked[0]], judged[baseline_of(judged, ranked)]
+    null = _attempt(lambda: baseline.baseline(leader.shape).distribution.deviance(baseline.observed.y))
+
+    def score(model: Model) -> Scores:
+        loglik = None if model.why_not("likelihood") else log_densities(model)
+        return Scores(
+            model.distribution.mean, loglik, like(leader, model).distribution.deviance(model.observed.y), null
+        )
+
+    return {name: null if isinstance(null, str) else _attempt(score, model) for name, model in judged.items()}
+
+
+def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return work(*arguments)
+    except (FitqError, np.linalg.LinAlgError) as error:
+        return str(error)

@@ -1,0 +1,1 @@
+"""`error_rate` and its result."""

@@ -1,0 +1,1 @@
+"""`hoslem_gof` and its result."""

@@ -1,0 +1,1 @@
+"""What `compare`, `compare_deviance`, `anova` and `cross_validate` share: making models comparable."""

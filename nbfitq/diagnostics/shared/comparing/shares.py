@@ -1,0 +1,122 @@
+"""The columns of a comparison that come from the means: deviance, the share explained, and RMSE."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+import numpy as np
+
+from ....errors import FitqError, listing
+from ....model import Model
+from ...error_sizes import rmse
+from .cells import Sheet
+from .lineup import Lineup
+from .refits import (
+    at_shape,
+    can_refit,
+    cheapest_hold,
+    deviance_shape,
+    explained,
+    has_offset,
+    is_intercept_only,
+    shape_text,
+)
+from .scales import close
+
+BENT = "It predicts a transformed response, whose mean is not that of the response. Try family='lognormal' or a link."
+
+
+def deviance_groups(lineup: Lineup) -> list[list[str]]:
+    """The models whose deviances are on one scale: one family, one form of the response, the same weights."""
+    groups: list[list[str]] = []
+    for name, model in lineup.models.items():
+        home = next((names for names in groups if _alike(lineup.models[names[0]], model, lineup.paired)), None)
+        if home is None:
+            groups.append(home := [])
+        home.append(name)
+    return groups
+
+
+def fill_deviances(sheet: Sheet, models: Mapping[str, Model], step: Callable[[str], None]) -> None:
+    """For one group: every deviance at the shape of the likeliest model, and against one intercept-only model."""
+    ranked = ranked_by_likelihood(models)
+    leader, baseline = models[ranked[0]], baseline_of(models, ranked)
+    null_deviance = cache(lambda: models[baseline].baseline(leader.shape).deviance)
+
+    @cache
+    def deviance(name: str) -> float:
+        return null_deviance() if _is_null(models[name], models[baseline]) else like(leader, models[name]).deviance
+
+    for name in models:
+        step(name)
+        sheet.attempt(name, "deviance", deviance, name)
+        sheet.attempt(name, "deviance_explained", lambda each: explained(deviance(each), null_deviance()), name)
+    sheet.notes += _notes(models, ranked[0], baseline)
+
+
+def ranked_by_likelihood(models: Mapping[str, Model]) -> list[str]:
+    """The likeliest first. Ties, and models without a likelihood, go by name, so the order given decides nothing."""
+
+    def rank(name: str) -> tuple[bool, float, str]:
+        model = models[name].training or models[name]  # held-out rows must decide nothing
+        return not model.converged, np.inf if model.why_not("likelihood") else -model.loglik, name
+
+    return sorted(models, key=rank)
+
+
+def baseline_of(models: Mapping[str, Model], ranked: list[str]) -> str:
+    """The model whose offset, link and training rows the group's intercept-only model takes."""
+    return min(ranked, key=lambda name: (not has_offset(models[name]), not models[name].spec.predictors))
+
+
+def like(leader: Model, model: Model) -> Model:
+    """The model at the leader's shape, as far as its deviance depends on that."""
+    if deviance_shape(model) == (shape := deviance_shape(leader)):
+        return model
+    held = at_shape(model, cheapest_hold(leader, model.spec), errors=False)
+    if model.converged and not held.converged:
+        raise FitqError(f"Its refit at the {shape_text(shape)} did not converge.")
+    return held
+
+
+def fill_rmse(sheet: Sheet, lineup: Lineup) -> None:
+    for name, model in lineup.models.items():
+        restated = lineup.scales[name].restated(model, lineup.base) if lineup.paired else model
+        if restated is None:
+            sheet.leave(name, BENT, "rmse")
+        else:
+            sheet.put(name, "rmse", rmse(restated))
+
+
+def _alike(a: Model, b: Model, paired: bool) -> bool:
+    if a.family != b.family:
+        return False
+    return not paired or (close(a.observed.y, b.observed.y) and close(a.observed.weights, b.observed.weights))
+
+
+def _is_null(model: Model, baseline: Model) -> bool:
+    if not (model.in_sample and baseline.in_sample and is_intercept_only(model) and can_refit(model)):
+        return False
+    return _same_offset(model, baseline) and model.spec.family_label == baseline.spec.family_label
+
+
+def _same_offset(a: Model, b: Model) -> bool:
+    if not (has_offset(a) and has_offset(b)):
+        return has_offset(a) == has_offset(b)
+    return len(a.rows) != len(b.rows) or close(a.spec.predictors[-1].offset, b.spec.predictors[-1].offset)
+
+
+def _notes(models: Mapping[str, Model], leader: str, baseline: str) -> list[str]:
+    notes, shape, family = [], deviance_shape(models[leader]), models[leader].family.name
+    if moved := [name for name, model in models.items() if deviance_shape(model) != shape]:
+        stuck = [name for name in moved if not can_refit(models[name])]
+        notes.append(
+            f"The {family} deviances are all at the {shape_text(shape)} of the best fit, {leader!r}."
+            + (" The others were refitted with it held, for the deviance only." if len(stuck) < len(moved) else "")
+            + (f" The predictions of {listing(stuck)} were kept as they are." if stuck else "")
+        )
+    if any(model.spec.predictors and not _same_offset(model, models[baseline]) for model in models.values()):
+        notes.append(
+            f"The {family} models have different offsets. All are measured against the intercept-only model with the "
+            f"offset of {baseline!r}."
+        )
+    return notes

@@ -1,0 +1,68 @@
+"""Finding where a model's rows lie."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ....arrays import Array
+from ....errors import FitqError
+from ....latent import Field
+from ....model import Model
+from ..grouping import as_numbers
+
+_USUAL = ("X Y", "easting northing", "longitude latitude", "lon lat", "long lat", "lng lat")
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    names: tuple[str, str]
+    points: Array  # rows × 2; NaN where a coordinate is missing
+    guessed: bool = False  # neither the model nor the user named them, so a report must not show where rows lie
+
+    def take(self, rows: Array | slice) -> "Coordinates":
+        return replace(self, points=self.points[rows])
+
+    def grid(self, side: int) -> tuple[Array, Array, float]:
+        """Each row's cell in a square grid (side² where it has none), the grid's corner, and the width of a cell."""
+        known = np.isfinite(self.points.sum(1))
+        corner = np.array([axis[known].min() for axis in self.points.T])
+        width = max(np.ptp(axis[known]) for axis in self.points.T) / side or 1.0
+        column, row = np.minimum(np.where(known[:, None], self.points - corner, 0) / width, side - 1).astype(int).T
+        return np.where(known, column * side + row, side * side), corner, width
+
+
+def find_coordinates(model: Model, names: Sequence[str] | None) -> Coordinates | None:
+    """The named columns, or else those of a field in the model, or else a pair of columns with usual names."""
+    if names is not None:
+        if not isinstance(names, list | tuple) or len(names) != 2:
+            raise FitqError(f"`coords` names two columns, as in coords=('X', 'Y'), not {names!r}.")
+        if found := _read(model, names):
+            return found
+        raise FitqError(f"The coordinates {names[0]!r} and {names[1]!r} must be numbers that vary. Name other columns.")
+    for term in (term for predictor in model.spec.predictors for term in predictor.latent):
+        if isinstance(term, Field):
+            first, second, *_ = (*term.variables, "X", "Y")
+            return Coordinates((first, second), term.points)
+    usual = next(filter(None, (_read(model, pair) for pair in _usual_pairs(model))), None)
+    return usual and replace(usual, guessed=not set(usual.names) <= set(model.variables))
+
+
+def _usual_pairs(model: Model) -> list[list[str]]:
+    """A lone x or y is usually a predictor or the response, so that pair must be in capitals."""
+    columns = [str(name) for name in model.rows.table.columns]
+    spelt = {name if len(name) == 1 else name.lower(): name for name in columns if columns.count(name) == 1}
+    pairs = [[spelt.get(word, "") for word in pair.split()] for pair in _USUAL]
+    response = set(np.char.strip(model.formula.partition("~")[0].replace("(", ",").replace(")", ",").split(",")))
+    return [pair for pair in pairs if all(pair) and not (response | {model.observed.name}) & set(pair)]
+
+
+def _read(model: Model, names: Sequence[Any]) -> Coordinates | None:
+    x, y = (as_numbers(model.variable(name)) for name in names)
+    if x is None or y is None:
+        return None
+    known = np.isfinite(x) & np.isfinite(y)
+    if not known.any() or not (np.ptp(x[known]) or np.ptp(y[known])):
+        return None
+    return Coordinates((str(names[0]), str(names[1])), np.array([x, y]).T)

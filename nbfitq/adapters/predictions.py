@@ -10,14 +10,13 @@ from ..arrays import Array
 from ..engine import one_thread
 from ..frames import as_frame
 from ..model import Model
-from .adoption import Caveats
-from .beside import column_of
-from .encoders import numeric
-from .given import Given, family_named, predictions_model
+from .shared.auxiliary import column_of
+from .shared.black_box import black_box, predictions_model
+from .shared.dataset import Dataset
+from .shared.encoders import numeric
+from .shared.families import family_named
 
 _CAUSE = "The model is known only by its predictions", "Use error sizes, bins or calibration, best on held-out rows."
-_HELD_OUT = "The predictions are taken to have been made without these responses. If not, pass in_sample=True."
-_IN_SAMPLE = "The predictions are taken to have been fitted to these responses, which flatters a flexible model."
 
 
 def from_predictions(
@@ -47,13 +46,13 @@ def from_predictions(
     >>> round(model.deviance, 3), round(model.null().deviance, 3)
     (3.665, 5.545)
     """
-    chosen, given = family_named(family), Given(None if data is None else as_frame(data))
-    name, scores = given.add(y, "y"), given.add(predicted, "predicted")
-    both = given.beside(weights, "weights", 1.0), given.beside(freq_weights, "freq_weights", 1.0)
-    spec = given.spec(
+    chosen, dataset = family_named(family), Dataset(None if data is None else as_frame(data))
+    name, scores = dataset.add(y, "y"), dataset.add(predicted, "predicted")
+    both = dataset.auxiliary(weights, "weights", 1.0), dataset.auxiliary(freq_weights, "freq_weights", 1.0)
+    spec = dataset.spec(
         f"{name} ~ {scores}",
         chosen,
-        given.response(name, chosen, event),
+        dataset.response(name, chosen, event),
         both,
         _Column(scores),
         hold=chosen.checked_hold(hold),
@@ -61,13 +60,6 @@ def from_predictions(
     )
     with one_thread():
         return predictions_model(spec, "predictions", black_box(in_sample, *_CAUSE))
-
-
-def black_box(in_sample: bool, cause: str, remedy: str) -> Caveats:
-    """No parameters were fitted to held-out rows, so only in sample is their count unknown."""
-    if in_sample:
-        return Caveats.of(cause, remedy, "df", "refit") | Caveats(remarks=(_IN_SAMPLE,))
-    return Caveats.of(cause, remedy, "refit") | Caveats(remarks=(_HELD_OUT,))
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
-from ..engine import Known, adopt, fit_spec
-from ..errors import FitqError, listing, plural, unknown
-from ..families import FAMILIES, Distribution, Family, get_link
-from ..families.beta import Beta
-from ..families.inverse_gaussian import InverseGaussian
-from ..formula.columns import clean
-from ..model import Model
-from ..spec import Design, Observations, Predictor, Rows, Spec
-from .adoption import FRACTIONAL, Caveats, labelled
-from .beside import Beside, column_of, plain, same
-from .reader import Reader, Side
+from ...arrays import Array
+from ...errors import FitqError, listing, plural, unknown
+from ...families import Family
+from ...formula.columns import clean
+from ...spec import Observations, Rows, Spec
+from .auxiliary import Auxiliary, column_of, plain, same
+from .reader import PredictorReader, TableReader
 from .response import Response
 
 
-class Given:
+class Dataset:
     """A table that grows by the values passed beside it. Each is one value a row, or the name of a column."""
 
     def __init__(self, table: pd.DataFrame | None) -> None:
@@ -70,9 +65,9 @@ class Given:
         self._sized, self._labelled = True, self._labelled or has_labels
         return series
 
-    def beside(self, values: Any, what: str, otherwise: float) -> Beside:
+    def auxiliary(self, values: Any, what: str, otherwise: float) -> Auxiliary:
         label = None if values is None else self.add(values, what)
-        return Beside(what, otherwise, Rows.all_of(self.table), label)
+        return Auxiliary(what, otherwise, Rows.all_of(self.table), label)
 
     def response(self, name: str, family: Family, event: Any = None) -> Response:
         """Of two labels, the later is the event unless another is named."""
@@ -98,16 +93,16 @@ class Given:
         formula: str,
         family: Family,
         response: Response,
-        weights: tuple[Beside, Beside],
-        how: Sequence[Side] | Callable[[pd.DataFrame], Array],
+        weights: tuple[Auxiliary, Auxiliary],
+        how: Sequence[PredictorReader] | Callable[[pd.DataFrame], Array],
         **more: Any,
     ) -> Spec:
         """The rows that have a prediction, a response and some weight. `more` are fields of the spec."""
         if not len(self.table):
             raise FitqError("There are no rows. Check the filter that made the data.")
         blank = Spec(formula, family, Observations(np.zeros(len(self.table))), Rows.all_of(self.table), (), **more)
-        sides, predict = ((), _InRange(how, family)) if callable(how) else (how, None)
-        reader = Reader(blank, response, *weights, sides, predict, strict=False)
+        readers, predict = ((), _InRange(how, family)) if callable(how) else (how, None)
+        reader = TableReader(blank, response, *weights, readers, predict, strict=False)
         spec = reader(self.table, True)
         strict = not family.outside(spec.observed.y, spec.observed.weights).any()
         return replace(spec, reader=replace(reader, strict=strict))
@@ -134,49 +129,3 @@ class _InRange:
                 f"{plural(bad.sum(), 'row')}. Give means on the scale of the response, not scores or logs."
             )
         return means
-
-
-def family_named(name: Any) -> Family:
-    """A family whose distribution follows from one mean a row."""
-    known: dict[str, Family] = {each.name: each for each in (Beta(), InverseGaussian())} | FAMILIES
-    if (family := known.get(str(name).lower())) is None:
-        raise unknown("family", name, known)
-    if len(family.parts) > 1:
-        raise FitqError(f"A mean alone does not give the two parts of {family.name}. Use family='tweedie'.")
-    return family
-
-
-def predictions_model(spec: Spec, source: str, caveats: Caveats) -> Model:
-    """A model of the spec's given means, with the shape that suits them best."""
-    assert spec.given is not None
-    family, observed, remarks = spec.family, spec.observed, []
-    if family.outside(observed.y, observed.weights).any():
-        caveats |= FRACTIONAL
-    shape = dict(spec.hold)
-    if free := [each.name for each in family.parameters if each.name not in shape]:
-        shape = _best_shape(spec, spec.given)
-        remarks.append(f"The shape ({', '.join(free)}) was estimated from these rows, given the predictions.")
-    distribution = Distribution(family, spec.given, shape, observed.weights)
-    if (
-        family.measure != "continuous"
-        and (certain := np.broadcast_to(distribution.variance, len(observed.y)) == 0).any()
-    ):
-        wrong = np.count_nonzero(certain & (observed.y != spec.given))
-        remarks.append(
-            f"The prediction is exactly 0{' or 1' * (family.name == 'binomial')} in {plural(certain.sum(), 'row')}"
-            + (f"; it is wrong in {wrong:,}, which makes the deviance infinite." if wrong else ".")
-        )
-    return labelled(Model(spec, (), distribution, fit_spec), source, caveats | Caveats(remarks=tuple(remarks)))
-
-
-def _best_shape(spec: Spec, means: Array) -> dict[str, float]:
-    """By maximum likelihood, with the predictions as an offset."""
-    link = get_link(spec.family.links[0])
-    if link.name == "log":  # a prediction of zero says nothing about the spread
-        spec, means = spec.take(np.flatnonzero(means)), means[means > 0]
-    if spec.family.measure == "counts":
-        spec.family.check(spec.observed.y, 1.0, spec.observed.name)
-    if len(spec.rows) < 2:
-        raise FitqError("The shape cannot be estimated from under two rows. Give it, as in hold={'phi': 1}.")
-    predictor = Predictor(Design.intercept_only(len(spec.rows)), link, link.predictor(means))
-    return adopt(replace(spec, predictors=(predictor,), given=None), Known(np.zeros(1)), at_maximum=False).shape

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, PerRow
-from ..errors import FitqError, listing, unknown
-from ..spec import Rows
+from ...arrays import Array, PerRow
+from ...errors import FitqError, listing, unknown
+from ...spec import Rows
 
 # Offsets and weights are usually one of these functions of a column.
 _FORMS: tuple[Callable[[Array], Array], ...] = (np.asarray, np.log, lambda x: 1 / x, lambda x: x**-2.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Beside:
+class Auxiliary:
     """An offset, weight or grouping. Other libraries keep only its values, so for new data we look for its column."""
 
     what: str

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..arrays import Array
-from ..errors import FitqError
-from ..limits import enforce
-from ..spec import INTERCEPT, Term
-from .beside import column_of
-from .encoders import explaining, variables_in
-from .estimator_kinds import final_step, is_glum
+from ...arrays import Array
+from ...errors import FitqError
+from ...limits import enforce
+from ...spec import INTERCEPT, Term
+from ..shared.auxiliary import column_of
+from ..shared.encoders import explaining, variables_in
+from .kinds import final_step, is_glum
 
 
 @dataclass(frozen=True, eq=False)

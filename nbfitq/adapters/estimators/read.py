@@ -9,23 +9,23 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..arrays import Array
-from ..engine import Known, one_thread
-from ..errors import FitqError
-from ..families.power_variance import PowerVariance
-from ..frames import as_frame
-from ..model import Model
-from ..spec import Design, Matrix, Spec, Term
-from .adoption import Caveats, adopted, confirmed, with_estimate
-from .beside import Beside
-from .encoders import variables_in
-from .estimator_calls import Calls
-from .estimator_kinds import Kind, final_step, is_glum, kind_of
-from .given import Given, family_named, predictions_model
-from .glm import QUASI
-from .predictions import black_box
-from .reader import Refusal, Side
-from .response import Response
+from ...arrays import Array
+from ...engine import Known, one_thread
+from ...errors import FitqError
+from ...families.power_variance import PowerVariance
+from ...frames import as_frame
+from ...model import Model
+from ...spec import Design, Matrix, Spec, Term
+from ..shared.adoption import QUASI, Caveats, adopted, confirmed, with_estimate
+from ..shared.auxiliary import Auxiliary
+from ..shared.black_box import black_box, predictions_model
+from ..shared.dataset import Dataset
+from ..shared.encoders import variables_in
+from ..shared.families import family_named
+from ..shared.reader import PredictorReader, Refusal
+from ..shared.response import Response
+from .calls import Calls
+from .kinds import Kind, final_step, is_glum, kind_of
 
 _NOT_ITS_ROWS = (
     "This estimator is not the best fit to these X and y. Pass the `offset` and `weights` that it was fitted with, "
@@ -64,12 +64,12 @@ def from_estimator(
     """
     kind = _kind(estimator, family, hold)
     step, table = final_step(estimator), _table(X, estimator)
-    given = Given(table)
+    dataset = Dataset(table)
     passed = [each for each in (y, weights, freq_weights, offset) if isinstance(each, str)]
     calls = _calls(estimator, table, passed, by_name=isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas"))
-    response, caveats = _response(given, given.add(y, "y"), kind, step)
-    both = given.beside(weights, "weights", 1.0), given.beside(freq_weights, "freq_weights", 1.0)
-    shift = given.beside(offset, "offset", 0.0)
+    response, caveats = _response(dataset, dataset.add(y, "y"), kind, step)
+    both = dataset.auxiliary(weights, "weights", 1.0), dataset.auxiliary(freq_weights, "freq_weights", 1.0)
+    shift = dataset.auxiliary(offset, "offset", 0.0)
     if offset is not None and (table is None or kind.link is None or not is_glum(step)):
         raise FitqError("Only a glum model of a table or dense array takes an offset. Use nbfitq.from_predictions.")
 
@@ -84,12 +84,12 @@ def from_estimator(
         caveats |= black_box(in_sample, cause, "Judge it on new data, or fit a linear model without a penalty.")
     if isinstance(kind.family, PowerVariance):
         caveats |= QUASI
-    how = _how(calls, kind, is_plain, shift, given.table) if table is not None else lambda _: calls.predict(X)
+    how = _how(calls, kind, is_plain, shift, dataset.table) if table is not None else lambda _: calls.predict(X)
     terms = str(getattr(step, "formula", None) or " + ".join(calls.features) or "X").rpartition("~")[2].strip()
     formula = f"{response.name} ~ {terms}" + " + offset" * (offset is not None)
     more = {"hold": kind.hold, "fitted_to_rows": bool(in_sample), "inputs": tuple(calls.features)}
     with one_thread():
-        spec = given.spec(formula, kind.family, response, both, how, **more)
+        spec = dataset.spec(formula, kind.family, response, both, how, **more)
         if table is None:
             spec = replace(
                 spec, reader=Refusal("X was not a table. Call from_estimator on new rows, with in_sample=False.")
@@ -147,28 +147,28 @@ def _calls(estimator: Any, table: pd.DataFrame | None, passed: list[str], by_nam
     return Calls(own, [name for name in columns if name not in passed], by_name and is_glum(own))
 
 
-def _response(given: Given, name: str, kind: Kind, step: Any) -> tuple[Response, Caveats]:
+def _response(dataset: Dataset, name: str, kind: Kind, step: Any) -> tuple[Response, Caveats]:
     if not hasattr(step, "classes_"):
         fixed = [
             f"The estimator fixed {each} at {value:g}."
             for each, value in kind.hold.items()
             if each in kind.family.deviance_depends_on
         ]
-        return given.response(name, kind.family), Caveats(remarks=tuple(fixed))
+        return dataset.response(name, kind.family), Caveats(remarks=tuple(fixed))
     other, event = (str(each) for each in step.classes_)
     if (other, event) in (("0", "1"), ("0.0", "1.0")):
         return Response((name,)), Caveats(remarks=(f"The event is {name} = 1.",))
     return Response((name,), (event, other)), Caveats()
 
 
-def _how(calls: Calls, kind: Kind, is_plain: bool, offset: Beside, table: pd.DataFrame) -> Any:
+def _how(calls: Calls, kind: Kind, is_plain: bool, offset: Auxiliary, table: pd.DataFrame) -> Any:
     """The linear predictor if there are coefficients to read or an offset to keep, and otherwise the means."""
     if kind.link is None or not (is_plain or is_glum(calls.step)):
         return calls.means
     whole = Term("linear predictor", (0,), frozenset(["linear predictor"]), tuple(calls.features))
     names, terms = calls.describe(table) if is_plain else ((whole.name,), (whole,))
     design = Design(Matrix.of(np.empty((0, len(names)))), names, terms)
-    return [Side(design, kind.link, calls.design if is_plain else calls.linear_predictor, [offset])]
+    return [PredictorReader(design, kind.link, calls.design if is_plain else calls.linear_predictor, [offset])]
 
 
 def _plain(spec: Spec, calls: Calls, source: str, caveats: Caveats) -> Model:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import FitqError
-from ..families import Family, get_family, get_link
-from ..families.hurdle import Hurdle
-from ..families.nbinomp import NbinomP
-from ..families.zero_inflated import ZeroInflated
-from ..model import Model
-from ..spec import Spec
-from .adoption import Caveats, confirmed, labelled, refuse_failed
+from ...arrays import Array
+from ...errors import FitqError
+from ...families import Family, get_family, get_link
+from ...families.hurdle import Hurdle
+from ...families.nbinomp import NbinomP
+from ...families.zero_inflated import ZeroInflated
+from ...model import Model
+from ...spec import Spec
+from ..shared.adoption import Caveats, confirmed, labelled, refuse_failed
 from .inputs import Inputs, column_names
 from .joint import adopt_jointly
 from .results import claims_convergence, departures, is_penalised, source_of
@@ -25,9 +25,9 @@ def read_zero_inflated(results: Any) -> Model:
     model, params = results.model, np.array(results.params, dtype=float)
     names = column_names(model.model_infl.data.orig_exog, model.exog_infl)
     inputs = Inputs(model, others={name: x for name, x in zip(names, model.exog_infl.T, strict=True) if np.ptp(x)})
-    zeros = inputs.second_side(model.exog_infl, names, get_link(model.inflation))
+    zeros = inputs.second_predictor(model.exog_infl, names, get_link(model.inflation))
     count, shape = count_family(model.model_main, params[-1])
-    spec = inputs.spec(ZeroInflated(count), zeros, inputs.side(get_link("log")))
+    spec = inputs.spec(ZeroInflated(count), zeros, inputs.predictor(get_link("log")))
     places = np.split(np.arange(len(params)), [len(names), len(names) + len(inputs.design.names)])
     return read_jointly(results, spec, places, shape)
 
@@ -35,7 +35,7 @@ def read_zero_inflated(results: Any) -> Model:
 def read_hurdle(results: Any) -> Model:
     model, params = results.model, np.array(results.params, dtype=float)
     inputs = Inputs(model)
-    side, width = inputs.side(get_link("log")), len(inputs.design.names)
+    both, width = inputs.predictor(get_link("log")), len(inputs.design.names)
     zero, zero_shape = count_family(model.model1.model_main, params[width])
     count, shape = count_family(model.model2.model_main, params[-1])
     if len(params) != 2 * width + len(zero_shape) + len(shape):
@@ -43,7 +43,7 @@ def read_hurdle(results: Any) -> Model:
     places = [np.arange(width), np.arange(width) + width + len(zero_shape)]
     places.append(np.setdiff1d(np.arange(len(params)), places))
     shape = {f"zero_{name}": value for name, value in zero_shape.items()} | shape
-    spec = inputs.spec(Hurdle(zero, count), side, side)
+    spec = inputs.spec(Hurdle(zero, count), both, both)
     if count.name in ("poisson", "nbinom2"):
         return read_jointly(results, spec, places, shape)
     read = _adopted(results, spec, places, shape, Caveats(remarks=(_OTHER_POWER,)))

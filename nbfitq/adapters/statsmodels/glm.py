@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FitqError
-from ..families import Family, Link, get_family, get_link
-from ..families.inverse_gaussian import InverseGaussian
-from ..families.power_variance import PowerVariance
-from ..model import Model
-from .adoption import Caveats
+from ...errors import FitqError
+from ...families import Family, Link, get_family, get_link
+from ...families.power_variance import PowerVariance
+from ...model import Model
+from ..shared.adoption import QUASI, Caveats
+from ..shared.families import power_family
 from .inputs import Inputs
 from .results import read
 
@@ -25,12 +25,6 @@ _LINKS = {
 _POWER_LINKS = {1: "identity", 0.5: "sqrt", -1: "inverse", -2: "inverse_squared"}
 _POWERS = {"Gaussian": 0, "Gamma": 2, "InverseGaussian": 3}
 _USE_PREDICTIONS = "Pass the model's predictions to nbfitq.from_predictions."
-QUASI = Caveats.of(
-    "The fit is by quasi-likelihood",
-    "For those, fit a family with a spread of its own, such as nbinom1, nbinom2 or tweedie.",
-    "likelihood",
-    "distribution",
-)
 _GEE = Caveats.of(
     "GEE gives only the mean of rows that are correlated within groups",
     "For those, fit a random effect for the groups with nbfitq.fit.",
@@ -60,7 +54,7 @@ def read_family(results: Any, inputs: Inputs, caveats: Caveats | None = None) ->
     is_quasi = (family.measure == "counts" and scale != 1) or isinstance(family, PowerVariance)
     if isinstance(family, PowerVariance) or (family.measure != "counts" and scale == results.model.scaletype):
         hold["phi"] = {"gaussian": np.sqrt(scale), "gamma": 1 / scale}.get(family.name, scale)
-    spec = inputs.spec(family, inputs.side(link_of(theirs.link)), hold=hold)
+    spec = inputs.spec(family, inputs.predictor(link_of(theirs.link)), hold=hold)
     return read(results, inputs, spec, None, found | QUASI if is_quasi else found, is_quasi or caveats is not None)
 
 
@@ -79,16 +73,6 @@ def family_of(theirs: Any) -> tuple[Family, dict[str, float], tuple[str, ...]]:
         raise FitqError(f"nbfitq does not know the {name} family. {_USE_PREDICTIONS}")
     family, hold = power_family(theirs.var_power if name == "Tweedie" else _POWERS[name])
     return family, hold, (f"The Tweedie power was fixed at {hold['p']:g}; it was not estimated.",) if hold else ()
-
-
-def power_family(power: float) -> tuple[Family, dict[str, float]]:
-    """The family whose variance is the mean to that power, and the shape that this fixes."""
-    named = {0: get_family("gaussian"), 1: get_family("poisson"), 2: get_family("gamma"), 3: InverseGaussian()}
-    if power in named:
-        return named[int(power)], {}
-    tweedie = get_family("tweedie")
-    is_compound = tweedie.parameters[1].lower <= power <= tweedie.parameters[1].upper
-    return tweedie if is_compound else PowerVariance(power), {"p": float(power)}
 
 
 def link_of(theirs: Any) -> Link:

@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 from formulaic.errors import DataMismatchWarning
 
-from ..arrays import Array
-from ..errors import FitqError
-from ..formula.columns import clean, numbers
-from ..spec import INTERCEPT, Design, Rows, Term
-from .beside import Beside, column_of, plain, same
+from ...arrays import Array
+from ...errors import FitqError
+from ...formula.columns import clean, numbers
+from ...spec import INTERCEPT, Design, Rows, Term
+from .auxiliary import Auxiliary, column_of, plain, same
 
 _NAME = re.compile(r"""Q\(['"](.+?)['"]\)|`(.+?)`|'[^']*'|"[^"]*"|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=(?!=)))""")
 
@@ -109,7 +109,9 @@ class ByValue:
             twin = next(
                 (j for j, each in enumerate(known) if same(each[:50], values[:50]) and same(each, values)), None
             )
-            dense[:, k] = Beside(f"covariate {name!r}", values, self.rows).on(table) if twin is None else fresh[:, twin]
+            dense[:, k] = (
+                Auxiliary(f"covariate {name!r}", values, self.rows).on(table) if twin is None else fresh[:, twin]
+            )
         return dense
 
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, PerRow
-from ..errors import FitqError, plural
-from ..families import Family, Link
-from ..latent import LatentTerm
-from ..spec import Design, Matrix, Rows, Spec, Term
-from . import alignment
-from .beside import Beside
-from .encoders import ByFormula, ByName, ByValue, Described, plain_terms, variables_in
-from .reader import Reader, Refusal, Side
-from .response import Response
+from ...arrays import Array, PerRow
+from ...errors import FitqError, plural
+from ...families import Family, Link
+from ...latent import LatentTerm
+from ...spec import Design, Matrix, Rows, Spec, Term
+from ..shared.auxiliary import Auxiliary
+from ..shared.encoders import ByFormula, ByName, ByValue, Described, plain_terms, variables_in
+from ..shared.reader import PredictorReader, Refusal, TableReader
+from ..shared.response import Response
+from .alignment import columns_agree, encodes_to, placements, snapshot
 
 _CHANGED = (
     "The data frame was changed after this model was fitted, so its rows can no longer be matched and only the columns "
@@ -47,7 +47,7 @@ class Inputs:
         self._kept = self._with_weight(weights * frequencies * (endog.sum(1) if endog.shape[1] == 2 else 1.0))
         self.response = _response(data, endog.shape[1])
         self.values = self.own(endog[:, : len(self.response.expressions)])
-        self._beside = {"weights": self.own(weights), "freq_weights": self.own(frequencies)} | {
+        self._auxiliary = {"weights": self.own(weights), "freq_weights": self.own(frequencies)} | {
             name: self.own(getattr(model, name))
             for name in ("offset", "exposure")
             if getattr(model, name, None) is not None
@@ -60,34 +60,42 @@ class Inputs:
             return float(values)
         return np.array(values, dtype) if self._kept is None else np.asarray(values, dtype)[self._kept]
 
-    def side(self, link: Link, offset: bool = True) -> Side:
+    def predictor(self, link: Link, offset: bool = True) -> PredictorReader:
         """The model's main linear predictor. statsmodels keeps an exposure as its log."""
         offsets = [
-            Beside(name, self._beside[name], self.rows) for name in ("offset", "exposure") if name in self._beside
+            Auxiliary(name, self._auxiliary[name], self.rows)
+            for name in ("offset", "exposure")
+            if name in self._auxiliary
         ]
-        return Side(self.design, link, self.encoder, offsets if offset else ())
+        return PredictorReader(self.design, link, self.encoder, offsets if offset else ())
 
-    def second_side(self, dense: Array, names: Sequence[str], link: Link) -> Side:
+    def second_predictor(self, dense: Array, names: Sequence[str], link: Link) -> PredictorReader:
         """A predictor that was given as a matrix, such as that of the zeros in a zero-inflated model."""
         dense = self.own(dense)
-        columns = [Beside(name, values, self.rows).column for name, values in zip(names, dense.T, strict=True)]
+        columns = [Auxiliary(name, values, self.rows).column for name, values in zip(names, dense.T, strict=True)]
         if len(set(known := [column or name for column, name in zip(columns, names, strict=True)])) == len(names):
             names = known
         encoder = ByValue(dense, names, self.rows, self.design, self.encoder)
-        return Side(Design(Matrix.of(dense), tuple(names), plain_terms(names, dense)), link, encoder)
+        return PredictorReader(Design(Matrix.of(dense), tuple(names), plain_terms(names, dense)), link, encoder)
 
     def spec(
-        self, family: Family, *sides: Side, hold: Mapping[str, float] | None = None, latent: Sequence[LatentTerm] = ()
+        self,
+        family: Family,
+        *readers: PredictorReader,
+        hold: Mapping[str, float] | None = None,
+        latent: Sequence[LatentTerm] = (),
     ) -> Spec:
-        weights, frequencies = (Beside(name, self._beside[name], self.rows) for name in ("weights", "freq_weights"))
+        weights, frequencies = (
+            Auxiliary(name, self._auxiliary[name], self.rows) for name in ("weights", "freq_weights")
+        )
         observed, notes = self.response.observe(self.values, family, weights.values, frequencies.values, strict=False)
-        predictors = tuple(side.fitted(latent) for side in sides)
+        predictors = tuple(reader.fitted(latent) for reader in readers)
         formula = " + ".join([self.formula, *(term.name for term in latent)])
         spec = Spec(formula, family, observed, self.rows, predictors, hold or {}, notes=(*self.notes, *notes))
         if self.rows.caveat:
             return replace(spec, reader=Refusal(self.rows.caveat))
         strict = not family.outside(observed.y, observed.weights).any()
-        return replace(spec, reader=Reader(spec, self.response, weights, frequencies, sides, strict=strict))
+        return replace(spec, reader=TableReader(spec, self.response, weights, frequencies, readers, strict=strict))
 
     def _with_weight(self, weights: PerRow) -> Array | None:
         if np.all(weights > 0):
@@ -99,7 +107,7 @@ class Inputs:
 
     def _read_design(self, dense: Array, others: Mapping[str, Array], extend: Callable[[Described], Described]) -> None:
         data, recipe = self.model.data, _recipe(self.model)
-        names, table = column_names(data.orig_exog, dense), None if recipe is None else alignment.snapshot(data)
+        names, table = column_names(data.orig_exog, dense), None if recipe is None else snapshot(data)
         is_gee = hasattr(self.model, "cov_struct") and table is not None  # it keeps no list of the rows that it dropped
         if (missing := len(data.frame) - len(data.endog) if is_gee else len(getattr(data, "missing_row_idx", []))) > 0:
             self.notes.insert(0, f"Dropped {plural(missing, 'row')} with a missing value.")
@@ -125,15 +133,11 @@ class Inputs:
         self, table: pd.DataFrame, names: Sequence[str], dense: Array, terms: Sequence[Term]
     ) -> Rows | None:
         used = [*variables_in(self.response.expressions, table), *(name for term in terms for name in term.variables)]
-        for positions in alignment.placements(self.model.data, table, used):
+        for positions in placements(self.model.data, table, used):
             rows = Rows(table, positions if self._kept is None else positions[self._kept])
             plain_response = () if self.response.levels else self.response.expressions
-            if alignment.columns_agree(rows, names, dense) and alignment.columns_agree(
-                rows, plain_response, self.values
-            ):
-                verdicts = [
-                    alignment.encodes_to(rows, *each) for each in ((self.response, self.values), (self.encoder, dense))
-                ]
+            if columns_agree(rows, names, dense) and columns_agree(rows, plain_response, self.values):
+                verdicts = [encodes_to(rows, *each) for each in ((self.response, self.values), (self.encoder, dense))]
                 if False not in verdicts and True in verdicts:
                     return rows
         return None
@@ -150,7 +154,7 @@ class Inputs:
             columns[self.response.name] = pd.Categorical.from_codes(
                 1 - self.values[:, 0].astype(int), self.response.levels
             )
-        for name, values in self._beside.items():
+        for name, values in self._auxiliary.items():
             label = getattr(self.model, "_var_weights_name" if name == "weights" else f"_{name}_name", None)
             if np.ndim(values):
                 columns[label or name] = np.exp(values) if name == "exposure" else values

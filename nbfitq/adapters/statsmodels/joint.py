@@ -11,14 +11,14 @@ from itertools import combinations
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..arrays import Array, PerRow
-from ..engine import one_thread
-from ..engine.findings import UNCONVERGED, on_design
-from ..engine.search import Objective, Point, assess, covariance_at, maximise
-from ..errors import FitqError
-from ..families.joint import Joint
-from ..model import Estimate, Model
-from ..spec import Matrix, Predictor, Spec
+from ...arrays import Array, PerRow
+from ...engine import one_thread
+from ...engine.findings import UNCONVERGED, on_design
+from ...engine.search import Objective, Point, assess, covariance_at, maximise
+from ...errors import FitqError
+from ...families.joint import Joint
+from ...model import Estimate, Model
+from ...spec import Matrix, Predictor, Spec
 
 _STEP = 1e-4
 

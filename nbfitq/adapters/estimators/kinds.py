@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FitqError, listing
-from ..families import Family, Link, get_family, get_link
-from .glm import power_family
+from ...errors import FitqError, listing
+from ...families import Family, Link, get_family, get_link
+from ..shared.families import power_family
 
 _POWERS = {"poisson": 1, "gamma": 2}
 _GLUM_LINKS = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit", "CloglogLink": "cloglog"}

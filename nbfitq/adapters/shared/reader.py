@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, take
-from ..errors import FitqError, plural
-from ..families import Link
-from ..formula.columns import refuse_infinite
-from ..latent import LatentTerm
-from ..spec import Design, Matrix, Observations, Predictor, Rows, Spec
-from .beside import Beside
+from ...arrays import Array, take
+from ...errors import FitqError, plural
+from ...families import Link
+from ...formula.columns import refuse_infinite
+from ...latent import LatentTerm
+from ...spec import Design, Matrix, Observations, Predictor, Rows, Spec
+from .auxiliary import Auxiliary
 from .encoders import Encoder, numeric
 from .response import Response
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class PredictorReader:
     """How to make one linear predictor. Each of `latent` gives its term on a table, and the rows that lack a value."""
 
     design: Design
     link: Link
     encoder: Encoder
-    offsets: Sequence[Beside] = ()
+    offsets: Sequence[Auxiliary] = ()
     latent: Sequence[Callable[[pd.DataFrame], tuple[LatentTerm, Array]]] = ()
 
     def fitted(self, latent: Sequence[LatentTerm] = ()) -> Predictor:
@@ -42,23 +42,23 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
-    """A `Spec.reader`. A model that is known only by its predictions has `predict` in place of `sides`."""
+class TableReader:
+    """A `Spec.reader`. A model that is known only by its predictions has `predict` in place of `readers`."""
 
     fitted: Spec
     response: Response
-    weights: Beside
-    frequencies: Beside
-    sides: Sequence[Side] = ()
+    weights: Auxiliary
+    frequencies: Auxiliary
+    readers: Sequence[PredictorReader] = ()
     predict: Callable[[pd.DataFrame], Array] | None = None
     strict: bool = True
 
     def __call__(self, table: pd.DataFrame, observed: bool) -> Spec:
         if not len(table):
             raise FitqError("The new data have no rows. Check the filter that made them.")
-        sides, given = [side.on(table) for side in self.sides], self.predict(table) if self.predict else None
-        missing = np.logical_or.reduce([gaps for _, gaps in sides]) if given is None else np.isnan(given)
-        blank, predictors = Observations(np.full(len(table), np.nan)), tuple(predictor for predictor, _ in sides)
+        made, given = [reader.on(table) for reader in self.readers], self.predict(table) if self.predict else None
+        missing = np.logical_or.reduce([gaps for _, gaps in made]) if given is None else np.isnan(given)
+        blank, predictors = Observations(np.full(len(table), np.nan)), tuple(predictor for predictor, _ in made)
         spec = replace(self.fitted, observed=blank, rows=Rows.all_of(table), predictors=predictors, given=given)
         spec = replace(spec, reader=self, notes=())
         return self._observed(spec, missing) if observed else _complete(spec, ~missing)
@@ -100,9 +100,9 @@ class Refusal:
         raise FitqError(self.reason)
 
 
-def _numbers(beside: Beside, table: pd.DataFrame) -> Array:
-    values = beside.on(table)
-    return numeric(pd.Series(values), f"the {beside.what}") if np.ndim(values) else values
+def _numbers(auxiliary: Auxiliary, table: pd.DataFrame) -> Array:
+    values = auxiliary.on(table)
+    return numeric(pd.Series(values), f"the {auxiliary.what}") if np.ndim(values) else values
 
 
 def _complete(spec: Spec, usable: Array) -> Spec:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..families.beta import Beta, VaryingBeta
-from ..model import Model
-from .adoption import Caveats
+from ...families.beta import Beta, VaryingBeta
+from ...model import Model
+from ..shared.adoption import Caveats
 from .glm import link_of
 from .inputs import Inputs
 from .results import read
@@ -21,10 +21,12 @@ def read_beta(results: Any) -> Model:
     width = len(params) - covariates.shape[1]
     if covariates.shape[1] == 1 and not np.ptp(covariates):
         inputs, phi = Inputs(model), float(link.mean(covariates[0, 0] * params[-1]))
-        return read(results, inputs, inputs.spec(Beta(), inputs.side(link_of(model.link))), {"phi": phi})
+        return read(results, inputs, inputs.spec(Beta(), inputs.predictor(link_of(model.link))), {"phi": phi})
     names = [name.removeprefix("precision-") for name in model.exog_names[width:]]
     names = [f"z{name}" if name.isdigit() else name for name in names]
     inputs = Inputs(model, others={name: x for name, x in zip(names, covariates.T, strict=True) if np.ptp(x)})
-    spec = inputs.spec(VaryingBeta(), inputs.side(link_of(model.link)), inputs.second_side(covariates, names, link))
+    spec = inputs.spec(
+        VaryingBeta(), inputs.predictor(link_of(model.link)), inputs.second_predictor(covariates, names, link)
+    )
     places = np.split(np.arange(len(params)), [width, len(params)])
     return read_jointly(results, spec, places, {}, Caveats(remarks=(_VARYING,)))

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Shape
-from ..engine import Known
-from ..model import Model
-from ..spec import Spec
-from .adoption import PENALISED, Caveats, adopted, confirmed, with_estimate
+from ...arrays import Shape
+from ...engine import Known
+from ...model import Model
+from ...spec import Spec
+from ..shared.adoption import PENALISED, Caveats, adopted, confirmed, with_estimate
 from .inputs import Inputs
 
 _CONSTRAINED = Caveats.of("The coefficients were fitted under constraints", "Build them into the formula.", "refit")

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..engine import Known
-from ..model import Model
-from .adoption import Caveats, adopted
-from .effects import component
+from ...engine import Known
+from ...model import Model
+from ..shared.adoption import Caveats, adopted
 from .glm import family_of, link_of
 from .inputs import Inputs
+from .random_effects import component
 from .results import source_of
 
 _POSTERIOR = Caveats.of(
@@ -31,8 +31,8 @@ def read_bayes(results: Any) -> Model:
         component(name, matrix[:, place], names[place].tolist(), None, inputs.rows)
         for name, place in zip(model.vcp_names, places, strict=True)
     ]
-    side = replace(inputs.side(link_of(model.family.link)), latent=readers)
-    spec = inputs.spec(family_of(model.family)[0], side, latent=[reader.term for reader in readers])
+    predictor = replace(inputs.predictor(link_of(model.family.link)), latent=readers)
+    spec = inputs.spec(family_of(model.family)[0], predictor, latent=[reader.term for reader in readers])
     spreads = np.exp(results.vcp_mean)
     known = Known(np.array(results.fe_mean, dtype=float), {}, [np.array([[spread]]) for spread in spreads])
     read = adopted(spec, known, source_of(results), _POSTERIOR, np.diag(results.fe_sd**2))

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..families import get_family, get_link
-from ..families.joint import Joint
-from ..model import Model
+from ...families import get_family, get_link
+from ...families.joint import Joint
+from ...model import Model
 from .inputs import Inputs
 from .results import read
 from .two_part import count_family, read_jointly
@@ -27,11 +27,11 @@ def read_poisson(results: Any) -> Model:
 def read_negative_binomial(results: Any) -> Model:
     """alpha is the last parameter, except that the geometric model fixes it at one."""
     inputs, params = Inputs(results.model), np.asarray(results.params)
-    side = inputs.side(get_link("log"))
+    predictor = inputs.predictor(get_link("log"))
     if len(params) == len(inputs.design.names):
-        return read(results, inputs, inputs.spec(get_family("nbinom2"), side, hold={"phi": 1.0}))
+        return read(results, inputs, inputs.spec(get_family("nbinom2"), predictor, hold={"phi": 1.0}))
     family, shape = count_family(results.model, params[-1])
-    spec = inputs.spec(family, side)
+    spec = inputs.spec(family, predictor)
     if isinstance(family, Joint):
         return read_jointly(results, spec, np.split(np.arange(len(params)), [-1]), shape)
     family.check(spec.observed.y, 1.0, spec.observed.name)
@@ -40,4 +40,4 @@ def read_negative_binomial(results: Any) -> Model:
 
 def _read(results: Any, family: str, link: str) -> Model:
     inputs = Inputs(results.model)
-    return read(results, inputs, inputs.spec(get_family(family), inputs.side(get_link(link))))
+    return read(results, inputs, inputs.spec(get_family(family), inputs.predictor(get_link(link))))

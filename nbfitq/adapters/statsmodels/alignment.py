@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
-from ..errors import FitqError
-from ..frames import as_frame
-from ..spec import Rows
-from .beside import plain, same
-from .encoders import Encoder
+from ...arrays import Array
+from ...errors import FitqError
+from ...frames import as_frame
+from ...spec import Rows
+from ..shared.auxiliary import plain, same
+from ..shared.encoders import Encoder
 
 _SAMPLE = 500
 

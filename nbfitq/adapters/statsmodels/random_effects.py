@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..arrays import Array
-from ..errors import FitqError
-from ..latent import Groups
-from ..spec import Rows
-from .beside import Beside, column_of, plain
-from .encoders import Encoder, variables_in
+from ...arrays import Array
+from ...errors import FitqError
+from ...latent import Groups
+from ...spec import Rows
+from ..shared.auxiliary import Auxiliary, column_of, plain
+from ..shared.encoders import Encoder, variables_in
 
 
 @dataclass(frozen=True, eq=False)
-class Correlated:
+class GroupEffects:
     """Reads the effects that each group has in a MixedLM."""
 
     term: Groups
-    groups: Beside
+    groups: Auxiliary
     covariates: Encoder
 
     def __call__(self, table: pd.DataFrame) -> tuple[Groups, Array]:
@@ -30,12 +30,12 @@ class Correlated:
 
 
 @dataclass(frozen=True, eq=False)
-class Component:
+class VarianceComponent:
     """Reads a variance component whose rows each have one effect, chosen by the `factors` within any `groups`."""
 
     term: Groups
     factors: Sequence[str]
-    groups: Beside | None
+    groups: Auxiliary | None
     rows: Rows
 
     def __call__(self, table: pd.DataFrame) -> tuple[Groups, Array]:
@@ -48,7 +48,9 @@ class Component:
             )
         keys = self._keys(table)
         places = lookup.index.get_indexer(pd.MultiIndex.from_frame(keys))
-        values = Beside(f"covariate of {self.term.name}", self.term.values[:, 0, 0], self.rows).on(table).astype(float)
+        values = (
+            Auxiliary(f"covariate of {self.term.name}", self.term.values[:, 0, 0], self.rows).on(table).astype(float)
+        )
         term = self.term.at(np.where(places < 0, -1, lookup.to_numpy()[places]), values[:, None])
         return term, keys.isna().any(axis=1).to_numpy() | np.isnan(values)
 
@@ -58,8 +60,8 @@ class Component:
 
 
 def component(
-    name: str, matrix: sparse.csr_array, columns: Sequence[str], groups: Beside | None, rows: Rows
-) -> Component:
+    name: str, matrix: sparse.csr_array, columns: Sequence[str], groups: Auxiliary | None, rows: Rows
+) -> VarianceComponent:
     """Independent effects with one variance, from their design and the names of its columns."""
     matrix = sparse.csr_array(matrix, dtype=float, copy=True)
     matrix.eliminate_zeros()
@@ -74,4 +76,4 @@ def component(
     )
     if (values[used] != 1).any():
         term = replace(term, name=f"(slope | {name})", effect_names=("slope",))
-    return Component(term, factors, groups, rows)
+    return VarianceComponent(term, factors, groups, rows)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, PerRow
-from ..errors import FitqError, listing
-from ..families import Family
-from ..formula import evaluate_on, observe
-from ..spec import Observations, Rows
-from .beside import column_of
+from ...arrays import Array, PerRow
+from ...errors import FitqError, listing
+from ...families import Family
+from ...formula import evaluate_on, observe
+from ...spec import Observations, Rows
+from .auxiliary import column_of
 from .encoders import numeric
 
 _LEVEL = re.compile(r"(.+?)\[(?:T\.)?(.*)\]")

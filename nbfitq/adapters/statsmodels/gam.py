@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
-from ..errors import FitqError
-from ..model import Model
-from ..spec import Term
-from .adoption import Caveats, with_estimate
-from .beside import column_of
-from .encoders import Described, Portable, explaining, numeric
+from ...arrays import Array
+from ...errors import FitqError
+from ...model import Model
+from ...spec import Term
+from ..shared.adoption import Caveats, with_estimate
+from ..shared.auxiliary import column_of
+from ..shared.encoders import Described, Portable, explaining, numeric
 from .glm import read_family
 from .inputs import Inputs, column_names
 

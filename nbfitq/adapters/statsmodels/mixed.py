@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..arrays import Array
-from ..engine import Known
-from ..errors import FitqError
-from ..families import get_family, get_link
-from ..latent import Groups
-from ..model import Model
-from .adoption import PENALISED, Caveats, adopted
-from .beside import Beside
-from .effects import Component, Correlated, component
-from .encoders import ByValue
+from ...arrays import Array
+from ...engine import Known
+from ...errors import FitqError
+from ...families import get_family, get_link
+from ...latent import Groups
+from ...model import Model
+from ..shared.adoption import PENALISED, Caveats, adopted
+from ..shared.auxiliary import Auxiliary
+from ..shared.encoders import ByValue
 from .inputs import Inputs
+from .random_effects import GroupEffects, VarianceComponent, component
 from .results import source_of
 
 _FAILED = (
@@ -34,15 +34,17 @@ def read_mixed(results: Any) -> Model:
     inputs = Inputs(model, others={"groups": model.groups} | {n: x for n, x in slopes.items() if np.ptp(x)})
     groups = _grouping(inputs, names)
     sizes, caveats = _structure(results)
-    readers: list[Correlated | Component] = [_correlated(inputs, groups, names, sizes)] if model.k_re else []
+    readers: list[GroupEffects | VarianceComponent] = [_correlated(inputs, groups, names, sizes)] if model.k_re else []
     readers += [_component(model, number, groups) for number in range(model.k_vc)]
     covariances = [np.asarray(results.cov_re)] * bool(model.k_re) + [np.array([[each]]) for each in results.vcomp]
     if not all(np.isfinite(each).all() for each in covariances):
         raise FitqError(_FAILED)
 
     terms = [reader.term for reader in readers]
-    side = replace(inputs.side(get_link("identity")), latent=readers)
-    spec = replace(inputs.spec(get_family("gaussian"), side, latent=terms), reml=bool(getattr(results, "reml", False)))
+    predictor = replace(inputs.predictor(get_link("identity")), latent=readers)
+    spec = replace(
+        inputs.spec(get_family("gaussian"), predictor, latent=terms), reml=bool(getattr(results, "reml", False))
+    )
     loadings = [term.loading_for(each) for term, each in zip(terms, covariances, strict=True)]
     known = Known(np.array(results.fe_params, dtype=float), {"phi": float(np.sqrt(results.scale))}, loadings)
     read = adopted(spec, known, source_of(results), caveats)
@@ -51,9 +53,9 @@ def read_mixed(results: Any) -> Model:
     return read
 
 
-def _grouping(inputs: Inputs, effects: list[str]) -> Beside:
+def _grouping(inputs: Inputs, effects: list[str]) -> Auxiliary:
     """With missing="drop" statsmodels discards the groups' column, whose name stays on the random intercept."""
-    groups = Beside("grouping", inputs.own(inputs.model.groups, None), inputs.rows)
+    groups = Auxiliary("grouping", inputs.own(inputs.model.groups, None), inputs.rows)
     table, name = inputs.rows.table, next(iter(effects), "groups").removesuffix(" Var")
     if groups.labels or inputs.rows.dropped or name in table.columns:
         return groups
@@ -77,7 +79,7 @@ def _structure(results: Any) -> tuple[list[int], Caveats]:
     return [width], _PATTERNED
 
 
-def _correlated(inputs: Inputs, groups: Beside, names: list[str], sizes: list[int]) -> Correlated:
+def _correlated(inputs: Inputs, groups: Auxiliary, names: list[str], sizes: list[int]) -> GroupEffects:
     covariates = inputs.own(inputs.model.exog_re)
     names = ["Intercept" if (column == 1).all() else name for name, column in zip(names, covariates.T, strict=True)]
     codes, levels = pd.factorize(groups.values, sort=True)
@@ -86,10 +88,10 @@ def _correlated(inputs: Inputs, groups: Beside, names: list[str], sizes: list[in
     name = f"({effects.removeprefix('1 + ')} {'|' if len(sizes) == 1 else '||'} {grouping})"
     variables = tuple(each for each in (grouping, *names) if each in inputs.rows.table.columns)
     term = Groups.of(name, variables, grouping, codes, pd.Index(levels), covariates, names, sizes)
-    return Correlated(term, groups, ByValue(covariates, names, inputs.rows, inputs.design, inputs.encoder))
+    return GroupEffects(term, groups, ByValue(covariates, names, inputs.rows, inputs.design, inputs.encoder))
 
 
-def _component(model: Any, number: int, groups: Beside) -> Component:
+def _component(model: Any, number: int, groups: Auxiliary) -> VarianceComponent:
     """statsmodels keeps a variance component as one small design for each group."""
     given, labels = model.exog_vc, model.group_labels
     order: Array = np.concatenate([model.row_indices[label] for label in labels])

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import PerRow
-from ..families import get_family, get_link
-from ..model import Model
-from .adoption import Caveats, with_estimate
+from ...arrays import PerRow
+from ...families import get_family, get_link
+from ...model import Model
+from ..shared.adoption import Caveats, with_estimate
 from .inputs import Inputs
 from .results import is_penalised, read
 
@@ -48,7 +48,7 @@ def read_robust(results: Any) -> Model:
 def _read(results: Any, weights: PerRow, caveats: Caveats | None = None) -> Model:
     inputs = Inputs(results.model, weights)
     # OLS accepts an offset, and then fits without it.
-    spec = inputs.spec(get_family("gaussian"), inputs.side(get_link("identity"), offset=False))
+    spec = inputs.spec(get_family("gaussian"), inputs.predictor(get_link("identity"), offset=False))
     observed = spec.observed
     residuals = observed.y - inputs.design.matrix @ np.asarray(results.params, dtype=float)
     spread = np.sqrt(observed.total(observed.weights * residuals * residuals) / observed.nobs)

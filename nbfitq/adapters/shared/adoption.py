@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..engine import Known, adopt, fit_spec
-from ..errors import FitqError
-from ..model import Ability, Model
-from ..spec import Spec
+from ...arrays import Array
+from ...engine import Known, adopt, fit_spec
+from ...errors import FitqError
+from ...model import Ability, Model
+from ...spec import Spec
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,12 @@ class Caveats:
 
 
 PENALISED = Caveats.of("The fit is penalised", "Judge it on new data, or fit it without a penalty.", "df", "refit")
+QUASI = Caveats.of(
+    "The fit is by quasi-likelihood",
+    "For those, fit a family with a spread of its own, such as nbinom1, nbinom2 or tweedie.",
+    "likelihood",
+    "distribution",
+)
 FRACTIONAL = Caveats.of(
     "The response is not made of whole counts",
     "Give the trials or exposure as weights, or use a family for amounts.",

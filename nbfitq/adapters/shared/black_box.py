@@ -1,0 +1,59 @@
+"""A model that is known only by the means that it predicts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Array
+from ...engine import Known, adopt, fit_spec
+from ...errors import FitqError, plural
+from ...families import Distribution, get_link
+from ...model import Model
+from ...spec import Design, Predictor, Spec
+from .adoption import FRACTIONAL, Caveats, labelled
+
+_HELD_OUT = "The predictions are taken to have been made without these responses. If not, pass in_sample=True."
+_IN_SAMPLE = "The predictions are taken to have been fitted to these responses, which flatters a flexible model."
+
+
+def black_box(in_sample: bool, cause: str, remedy: str) -> Caveats:
+    """No parameters were fitted to held-out rows, so only in sample is their count unknown."""
+    if in_sample:
+        return Caveats.of(cause, remedy, "df", "refit") | Caveats(remarks=(_IN_SAMPLE,))
+    return Caveats.of(cause, remedy, "refit") | Caveats(remarks=(_HELD_OUT,))
+
+
+def predictions_model(spec: Spec, source: str, caveats: Caveats) -> Model:
+    """A model of the spec's given means, with the shape that suits them best."""
+    assert spec.given is not None
+    family, observed, remarks = spec.family, spec.observed, []
+    if family.outside(observed.y, observed.weights).any():
+        caveats |= FRACTIONAL
+    shape = dict(spec.hold)
+    if free := [each.name for each in family.parameters if each.name not in shape]:
+        shape = _best_shape(spec, spec.given)
+        remarks.append(f"The shape ({', '.join(free)}) was estimated from these rows, given the predictions.")
+    distribution = Distribution(family, spec.given, shape, observed.weights)
+    if (
+        family.measure != "continuous"
+        and (certain := np.broadcast_to(distribution.variance, len(observed.y)) == 0).any()
+    ):
+        wrong = np.count_nonzero(certain & (observed.y != spec.given))
+        remarks.append(
+            f"The prediction is exactly 0{' or 1' * (family.name == 'binomial')} in {plural(certain.sum(), 'row')}"
+            + (f"; it is wrong in {wrong:,}, which makes the deviance infinite." if wrong else ".")
+        )
+    return labelled(Model(spec, (), distribution, fit_spec), source, caveats | Caveats(remarks=tuple(remarks)))
+
+
+def _best_shape(spec: Spec, means: Array) -> dict[str, float]:
+    """By maximum likelihood, with the predictions as an offset."""
+    link = get_link(spec.family.links[0])
+    if link.name == "log":  # a prediction of zero says nothing about the spread
+        spec, means = spec.take(np.flatnonzero(means)), means[means > 0]
+    if spec.family.measure == "counts":
+        spec.family.check(spec.observed.y, 1.0, spec.observed.name)
+    if len(spec.rows) < 2:
+        raise FitqError("The shape cannot be estimated from under two rows. Give it, as in hold={'phi': 1}.")
+    predictor = Predictor(Design.intercept_only(len(spec.rows)), link, link.predictor(means))
+    return adopt(replace(spec, predictors=(predictor,), given=None), Known(np.zeros(1)), at_maximum=False).shape

@@ -1,0 +1,1 @@
+"""statsmodels' results, one file a kind."""

@@ -1,0 +1,75 @@
+"""`as_model`: choosing the reader for a statsmodels result."""
+
+from typing import Any
+
+from ...engine import one_thread
+from ...errors import FitqError
+from ...model import Model
+from . import bayes, beta, discrete, gam, glm, linear, mixed, two_part
+
+# By the nearest of a model's classes that is statsmodels' own, since GEE, for one, is a subclass of GLM.
+READERS = {
+    "OLS": linear.read_least_squares,
+    "WLS": linear.read_least_squares,
+    "GLS": linear.read_gls,
+    "GLSAR": linear.read_glsar,
+    "RLM": linear.read_robust,
+    "GLM": glm.read_glm,
+    "GEE": glm.read_gee,
+    "Logit": discrete.read_logit,
+    "Probit": discrete.read_probit,
+    "Poisson": discrete.read_poisson,
+    "NegativeBinomial": discrete.read_negative_binomial,
+    "NegativeBinomialP": discrete.read_negative_binomial,
+    "ZeroInflatedPoisson": two_part.read_zero_inflated,
+    "ZeroInflatedNegativeBinomialP": two_part.read_zero_inflated,
+    "HurdleCountModel": two_part.read_hurdle,
+    "BetaModel": beta.read_beta,
+    "GLMGam": gam.read_gam,
+    "MixedLM": mixed.read_mixed,
+    "BinomialBayesMixedGLM": bayes.read_bayes,
+    "PoissonBayesMixedGLM": bayes.read_bayes,
+}
+
+
+def as_model(model: Any) -> Model:
+    """A fitted statsmodels model as nbfitq's own kind, with its coefficients unchanged.
+
+    Every diagnostic does this for itself. Call it to see the model as nbfitq does, or to read a large one only once.
+
+    >>> import nbfitq as fq, statsmodels.api as sm
+    >>> spector = sm.datasets.spector.load_pandas().data
+    >>> model = fq.as_model(sm.Logit.from_formula("GRADE ~ GPA + TUCE + PSI", spector).fit(disp=0))
+    >>> round(model.aic, 2), round(float(model.fitted.sum()))
+    (33.78, 11)
+    """
+    if isinstance(model, Model):
+        return model
+    results = getattr(model, "_results", model)  # without the wrapper that labels its arrays
+    kind = _statsmodels_kind(getattr(results, "model", None))
+    if kind not in READERS or not hasattr(results, "params"):
+        raise FitqError(_why_unreadable(model, kind))
+    if results.model.endog is None or results.model.exog is None:
+        raise FitqError(
+            "This model has no data: remove_data() was called, or it was saved without them. Fit it again, or pass "
+            "its predictions to nbfitq.from_predictions."
+        )
+    with one_thread():
+        return READERS[kind](results)
+
+
+def _statsmodels_kind(model: Any) -> str:
+    own = (kind for kind in type(model).__mro__ if kind.__module__.startswith("statsmodels."))
+    return next((kind.__name__ for kind in own if not kind.__name__.endswith("Mixin")), "")
+
+
+def _why_unreadable(model: Any, kind: str) -> str:
+    name = type(model).__name__
+    if _statsmodels_kind(model) in READERS:
+        return f"This {name} has not been fitted. Pass the result of its fit() method."
+    if hasattr(model, "get_params") and hasattr(model, "predict"):
+        return f"A {name} does not keep its data. Pass nbfitq.from_estimator(estimator, X, y)."
+    return (
+        f"nbfitq cannot read a {kind or name} as a regression model with a mean. If it predicts the mean of a "
+        "response, pass nbfitq.from_predictions(y, predicted, family=...)."
+    )

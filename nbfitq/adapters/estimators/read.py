@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from ...arrays import Array
-from ...engine import Known, one_thread
+from ...engine import one_thread
 from ...errors import FitqError
 from ...families.power_variance import PowerVariance
 from ...frames import as_frame
@@ -172,7 +172,7 @@ def _how(calls: Calls, kind: Kind, is_plain: bool, offset: Auxiliary, table: pd.
 
 
 def _plain(spec: Spec, calls: Calls, source: str, caveats: Caveats) -> Model:
-    model = adopted(spec, Known(calls.coefficients), source, caveats)
+    model = adopted(spec, calls.coefficients, source, caveats)
     if not np.any(spec.predictors[0].offset):
         few = model.scored(spec.take(slice(1000)))
         confirmed(few, calls.means(few.rows.frame()))
@@ -186,7 +186,7 @@ def _plain(spec: Spec, calls: Calls, source: str, caveats: Caveats) -> Model:
 
 def _restrained(spec: Spec, calls: Calls, source: str, caveats: Caveats) -> Model:
     """glum leaves the intercept unpenalised, so its score shows whether the offset and weights were forgotten."""
-    model = adopted(spec, Known(np.ones(1)), source, caveats)
+    model = adopted(spec, np.ones(1), source, caveats)
     if spec.fitted_to_rows and calls.step.fit_intercept:
         observed, link, eta = spec.observed, spec.predictors[0].link, model.estimates[0].eta
         slope: Array = link.slopes(eta)[0] / model.distribution.variance

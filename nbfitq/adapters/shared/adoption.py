@@ -64,17 +64,14 @@ class _Fitter:
         )
 
 
-def adopted(spec: Spec, known: Known, source: str, caveats: Caveats, covariance: Any = None) -> Model:
-    """The model with those estimates. One that is not maximum likelihood has the `covariance` given, or none."""
-    assert known.coefficients is not None
-    refuse_failed(known.coefficients, source)
+def adopted(spec: Spec, coefficients: Array, source: str, caveats: Caveats, **known: Any) -> Model:
+    """The model with those estimates, and any `shape` and `loadings`. Off the maximum, it has no covariance."""
+    refuse_failed(coefficients, source)
     if spec.family.outside(spec.observed.y, spec.observed.weights).any():
         caveats |= FRACTIONAL
     at_maximum = "refit" not in caveats.lacks
-    model = adopt(spec, known, at_maximum=at_maximum)
-    if not at_maximum or covariance is not None:
-        model = with_estimate(model, covariance=_square(covariance, model.estimates[0].coefficients), shape_sd={})
-    return labelled(model, source, caveats)
+    model = adopt(spec, Known(coefficients, **known), at_maximum=at_maximum)
+    return labelled(model if at_maximum else with_covariance(model, None), source, caveats)
 
 
 def refuse_failed(estimates: Array, source: str) -> None:
@@ -96,12 +93,12 @@ def with_estimate(model: Model, **changes: Any) -> Model:
     return replace(model, estimates=(replace(model.estimates[0], **changes),))
 
 
-def _square(covariance: Any, coefficients: Array) -> Array:
+def with_covariance(model: Model, covariance: Any) -> Model:
     """Their covariance, unless there is none or dropping aliased columns has changed what the coefficients mean."""
-    size = len(coefficients)
+    size = len(coefficients := model.estimates[0].coefficients)
     if covariance is None or np.isnan(coefficients).any():
-        return np.full((size, size), np.nan)
-    return np.array(covariance, dtype=float)[:size, :size]
+        covariance = np.full((size, size), np.nan)
+    return with_estimate(model, covariance=np.array(covariance, dtype=float)[:size, :size], shape_sd={})
 
 
 def confirmed(model: Model, theirs: Array) -> Model:

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Array
-from ...engine import Known, adopt, fit_spec
+from ...engine import fit_spec
 from ...errors import FitqError, plural
 from ...families import Distribution, get_link
 from ...model import Model
 from ...spec import Design, Predictor, Spec
-from .adoption import FRACTIONAL, Caveats, labelled
+from .adoption import FRACTIONAL, PENALISED, Caveats, adopted, labelled
 
 _HELD_OUT = "The predictions are taken to have been made without these responses. If not, pass in_sample=True."
 _IN_SAMPLE = "The predictions are taken to have been fitted to these responses, which flatters a flexible model."
@@ -56,4 +56,4 @@ def _best_shape(spec: Spec, means: Array) -> dict[str, float]:
     if len(spec.rows) < 2:
         raise FitqError("The shape cannot be estimated from under two rows. Give it, as in hold={'phi': 1}.")
     predictor = Predictor(Design.intercept_only(len(spec.rows)), link, link.predictor(means))
-    return adopt(replace(spec, predictors=(predictor,), given=None), Known(np.zeros(1)), at_maximum=False).shape
+    return adopted(replace(spec, predictors=(predictor,), given=None), np.zeros(1), "shape", PENALISED).shape

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...engine import Known
 from ...model import Model
-from ..shared.adoption import Caveats, adopted
+from ..shared.adoption import Caveats, adopted, with_covariance
 from .glm import family_of, link_of
 from .inputs import Inputs
 from .random_effects import component
@@ -34,8 +33,9 @@ def read_bayes(results: Any) -> Model:
     predictor = replace(inputs.predictor(link_of(model.family.link)), latent=readers)
     spec = inputs.spec(family_of(model.family)[0], predictor, latent=[reader.term for reader in readers])
     spreads = np.exp(results.vcp_mean)
-    known = Known(np.array(results.fe_mean, dtype=float), {}, [np.array([[spread]]) for spread in spreads])
-    read = adopted(spec, known, source_of(results), _POSTERIOR, np.diag(results.fe_sd**2))
+    coefficients, loadings = np.array(results.fe_mean, dtype=float), list(spreads.reshape(-1, 1, 1))
+    read = adopted(spec, coefficients, source_of(results), _POSTERIOR, loadings=loadings)
+    read = with_covariance(read, np.diag(results.fe_sd**2))
 
     # The random effects are the model's own posterior means, and not the modes that the engine found.
     (estimate,) = read.estimates

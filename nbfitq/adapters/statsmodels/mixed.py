@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import sparse
 
 from ...arrays import Array
-from ...engine import Known
 from ...errors import FitqError
 from ...families import get_family, get_link
 from ...latent import Groups
@@ -46,8 +45,8 @@ def read_mixed(results: Any) -> Model:
         inputs.spec(get_family("gaussian"), predictor, latent=terms), reml=bool(getattr(results, "reml", False))
     )
     loadings = [term.loading_for(each) for term, each in zip(terms, covariances, strict=True)]
-    known = Known(np.array(results.fe_params, dtype=float), {"phi": float(np.sqrt(results.scale))}, loadings)
-    read = adopted(spec, known, source_of(results), caveats)
+    coefficients, shape = np.array(results.fe_params, dtype=float), {"phi": float(np.sqrt(results.scale))}
+    read = adopted(spec, coefficients, source_of(results), caveats, shape=shape, loadings=loadings)
     if not caveats.lacks and _has_failed(read, results):
         raise FitqError(_FAILED)
     return read

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Shape
-from ...engine import Known
 from ...model import Model
 from ...spec import Spec
-from ..shared.adoption import PENALISED, Caveats, adopted, confirmed, with_estimate
+from ..shared.adoption import PENALISED, Caveats, adopted, confirmed, with_covariance, with_estimate
 from .inputs import Inputs
 
 _CONSTRAINED = Caveats.of("The coefficients were fitted under constraints", "Build them into the formula.", "refit")
@@ -46,10 +45,10 @@ def read(
 ) -> Model:
     """A model with one linear predictor. With `own`, the standard errors are statsmodels' rather than ours."""
     params, constraints = np.array(results.params, dtype=float), getattr(results, "k_constr", 0)
-    covariance = results.cov_params() if (own or constraints) and not is_penalised(results) else None
     caveats = (caveats or Caveats()) | departures(results, own)
-    known = Known(params[: len(inputs.design.names)], shape or {})
-    model = adopted(spec, known, source_of(results), caveats, covariance)
+    model = adopted(spec, params[: len(inputs.design.names)], source_of(results), caveats, shape=shape or {})
+    if (own or constraints) and not is_penalised(results):
+        model = with_covariance(model, results.cov_params())
     if constraints:
         model = with_estimate(model, rank=model.estimates[0].rank - constraints, df=model.estimates[0].df - constraints)
     if model.problems and not model.estimates[0].separated and claims_convergence(results):

@@ -1,13 +1,15 @@
 """Users' tables, taken in as pandas frames that later changes to the original cannot reach."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 
 from .errors import FitqError
 
+LONGEST_EXACT = 2**53  # beyond this, a float cannot tell one whole number from the next
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
@@ -15,19 +17,62 @@ def as_frame(data: Any) -> pd.DataFrame:
     """A snapshot of a pandas or polars frame, an Arrow table, a record array or a dict of columns."""
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=not _COPY_ON_WRITE)
-    if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
-        try:
-            return pd.DataFrame(data, copy=True)
-        except ValueError as error:
-            raise FitqError(f"The data do not make a table: {error}. Give columns of one length.") from None
-    if hasattr(data, "to_pandas"):
-        frame = data.to_pandas()
-        # polars lists categories as it meets them, which would let the order of the rows choose the reference level.
-        for label, column in frame.select_dtypes("category").items():
-            if not column.cat.ordered:
-                frame[label] = column.cat.reorder_categories(column.cat.categories.sort_values())
-        return frame
-    raise FitqError(
-        f"The data must be a pandas or polars DataFrame or a dict of columns, not {type(data).__name__}. "
-        "Read a file with pandas.read_csv first, and collect a lazy frame."
-    )
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data, copy=True)
+    columns = {name: _as_column(values) for name, values in _columns_of(data).items()}
+    try:
+        return pd.DataFrame(columns, copy=True)
+    except ValueError as error:
+        raise FitqError(f"The data do not make a table: {error}. Give columns of one length.") from None
+
+
+def alphabetical(labels: Iterable[str]) -> list[str]:
+    """Case does not decide the order, or "Yes" would come before "no"."""
+    return sorted(labels, key=lambda label: (label.strip().casefold(), label))
+
+
+def _columns_of(data: Any) -> Mapping[Any, Any]:
+    if isinstance(data, Mapping):
+        return data
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        raise FitqError(
+            f"The data must be a pandas or polars DataFrame or a dict of columns, not {type(data).__name__}. "
+            "Read a file with pandas.read_csv first, and collect a lazy frame."
+        )
+    return frame.to_dict()
+
+
+def _as_column(values: Any) -> Any:
+    """Another library's series as an array for pandas. Their own conversions need pyarrow, and round long integers."""
+    if isinstance(values, pd.Series | np.ndarray | list):
+        return values
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        return values
+    if series.dtype in (nw.Categorical, nw.Enum):
+        return _categories(series)
+    if series.dtype.is_nested() or series.dtype in (nw.Unknown, nw.Int128, nw.UInt128):
+        return np.fromiter(series.to_list(), dtype=object)
+    if series.dtype.is_integer() and series.null_count():
+        return _integers_with_gaps(series)
+    if isinstance(series.dtype, nw.Datetime) and (zone := series.dtype.time_zone):
+        return pd.DatetimeIndex(series.to_numpy()).tz_localize("UTC").tz_convert(zone)
+    return series.to_numpy()
+
+
+def _categories(series: nw.Series[Any]) -> pd.Categorical:
+    labels = series.to_numpy() if series.implementation.is_polars() else series.to_list()
+    # A polars Categorical lists its labels as it met them, which would let the rows' order choose the reference level.
+    has_order = series.dtype == nw.Enum if series.implementation.is_polars() else nw.is_ordered_categorical(series)
+    if has_order:
+        return pd.Categorical(labels, series.cat.get_categories().to_list(), ordered=True)
+    found = pd.Categorical(labels)
+    is_text = found.categories.inferred_type == "string"
+    return found.reorder_categories(alphabetical(found.categories)) if is_text else found
+
+
+def _integers_with_gaps(series: nw.Series[Any]) -> Any:
+    integers = pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    floats = integers.to_numpy(float, na_value=np.nan)
+    return integers if (np.abs(floats) >= LONGEST_EXACT).any() else floats

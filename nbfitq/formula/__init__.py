@@ -1,8 +1,9 @@
 """Formulas: formulaic's, with R's habits, random effects and fields."""
 
 from .evaluation import evaluate_on
+from .levels import match_levels
 from .names import caller_scope, quoted
 from .response import observe
 from .specify import respecify, specify
 
-__all__ = ["caller_scope", "evaluate_on", "observe", "quoted", "respecify", "specify"]
+__all__ = ["caller_scope", "evaluate_on", "match_levels", "observe", "quoted", "respecify", "specify"]

@@ -1,27 +1,29 @@
 """Evaluating a formula's expressions on the complete rows of a table."""
 
+import ast
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.errors import DataMismatchWarning
 from formulaic.utils.stateful_transforms import stateful_eval
 
 from ..arrays import Array
 from ..errors import FitqError, listing, plural, unknown
 from ..spec import Rows
 from .arithmetic import as_in_r
-from .columns import Column, clean, is_date, numbers, refuse_totals, refuse_unlabelled, subset
-from .names import FUNCTIONS, Names
-from .syntax import with_powers
+from .columns import Column, numbers, read_column, refuse_unlabelled, subset
+from .dates import is_date
+from .functions import FUNCTIONS
+from .names import Names
+from .syntax import with_python_operators
+from .untidy import refuse_totals
 
-FACTOR_CALL = re.compile(r"\b(?:C|factor)\((_v\d+_)")
-_HANDLES_MISSING = re.compile(r"fillna|isna|isnull|notna|notnull|isnan|nan_to_num")
-_SMOOTHERS = "For a curve use a spline, such as bs(x, df=5) or cr(x, df=4)."
+_INSIDE_FACTOR = re.compile(r"\b(?:C|factor|relevel)\((_v\d+_)")
+_HANDLES_MISSING = re.compile(r"\b(?:fillna|is_?na|isnull|notna|notnull|isnan|nan_to_num)\b")
+_SMOOTHERS = "For a curve use a spline, such as ns(x, df=4)."
 
 
 class Columns:
@@ -38,29 +40,41 @@ class Columns:
         labels: Sequence[str] = (),
         wanted: Array | None = None,
     ) -> None:
-        self.names, self.table, self.notes = names, table, []
+        self.names, self.table, self.notes = names, table, list[str]()
         text = " ".join(expressions)
-        needed = names.aliases_in(" ".join(each for each in expressions if not _HANDLES_MISSING.search(each)))
-        as_labels, values, gaps = {*labels, *FACTOR_CALL.findall(text)}, {}, {}
-        for alias in names.aliases_in(text):
-            name, label = names.spelled[alias], names.columns[alias]
-            if label not in table.columns:
-                raise unknown("column in the new data called", name, table.columns)
-            values[alias], missing = clean(series := table[label], name, alias in as_labels)
-            if missing is not None and alias in needed:
-                gaps[name] = missing
-            elif missing is not None and not isinstance(values[alias], pd.Categorical):
-                values[alias] = np.where(missing, np.nan, values[alias])
-            if is_date(series) and alias not in as_labels:
-                self.notes.append(f"The dates in {name!r} count as days since 1970.")
-        refuse_totals(table, values.values())
+        as_labels = {*labels, *_INSIDE_FACTOR.findall(text)}
+        found = {alias: self._read(alias, alias in as_labels) for alias in names.aliases_in(text)}
+        refuse_totals(table, (values for values, _ in found.values()))
+        self.filled = {alias for each in expressions for alias in _filled_in(each, names)}
+        needed = {alias for each in expressions for alias in set(names.aliases_in(each)) - _filled_in(each, names)}
+        gaps = {alias: missing for alias, (_, missing) in found.items() if missing is not None}
+        self.notes += [
+            f"The dates in {names.spelled[alias]!r} count as days since 1970."
+            for alias, (values, _) in found.items()
+            if is_date(values) and alias not in as_labels and _is_quantity(alias, expressions)
+        ]
+        positions = self._complete({alias: gaps[alias] for alias in gaps if alias in needed}, wanted)
+        self.rows = Rows.all_of(table) if positions is None else Rows(table, positions)
+        self.values: dict[str, Column] = {}
+        for alias, (values, missing) in found.items():
+            if missing is not None and alias not in needed and isinstance(values, np.ndarray):
+                values = np.where(missing, np.nan, values)
+            self.values[alias] = subset(values, positions)
+
+    def _read(self, alias: str, as_labels: bool) -> tuple[Column, Array | None]:
+        name, label = self.names.spelled[alias], self.names.columns[alias]
+        if label not in self.table.columns:
+            raise unknown("column in the new data called", name, self.table.columns)
+        return read_column(self.table[label], name, as_labels)
+
+    def _complete(self, gaps: dict[str, Array], wanted: Array | None) -> Array | None:
+        """The positions of the wanted rows without a gap, or None for all."""
         if gaps:
             incomplete = np.logical_or.reduce(list(gaps.values()))
-            self.notes.append(f"Dropped {plural(incomplete.sum(), 'row')} with a missing value in {listing(gaps)}.")
+            where = listing(self.names.spelled[alias] for alias in gaps)
+            self.notes.append(f"Dropped {plural(incomplete.sum(), 'row')} with a missing value in {where}.")
             wanted = ~incomplete if wanted is None else wanted & ~incomplete
-        positions = None if wanted is None else np.flatnonzero(wanted)
-        self.rows = Rows.all_of(table) if positions is None else Rows(table, positions)
-        self.values: dict[str, Column] = {alias: subset(column, positions) for alias, column in values.items()}
+        return None if wanted is None else np.flatnonzero(wanted)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -68,6 +82,9 @@ class Columns:
     def frame(self, expressions: Sequence[str]) -> pd.DataFrame:
         """The columns that those expressions use."""
         used = {alias: self.values[alias] for alias in self.names.aliases_in(" ".join(expressions))}
+        for alias in self.filled & used.keys():
+            if isinstance(used[alias], pd.Categorical) and f"{alias}.fillna(" in " ".join(expressions):
+                used[alias] = np.asarray(used[alias], dtype=object)  # a category would refuse a new label
         return pd.DataFrame(used, pd.RangeIndex(len(self)), copy=False)
 
     def evaluate(self, expression: str, state: dict[str, Any], **functions: Any) -> Any:
@@ -86,7 +103,7 @@ class Columns:
         value = getattr(value, "__wrapped__", value)
         if np.ndim(value) != 1 or len(value) != len(self):
             return numbers(value, repr(name), len(self))
-        values, missing = clean(pd.Series(value), name, as_labels)
+        values, missing = read_column(pd.Series(value), name, as_labels)
         if isinstance(values, pd.Categorical):
             refuse_unlabelled(values, name)
         return subset(values, None) if missing is None else numbers(np.where(missing, np.nan, 0), repr(name), len(self))
@@ -95,18 +112,13 @@ class Columns:
     def explaining(self, expression: str) -> Iterator[None]:
         """Turn whatever the user's code raises into a message about their formula."""
         try:
-            with np.errstate(all="ignore"), warnings.catch_warnings(action="error", category=DataMismatchWarning):
+            with np.errstate(all="ignore"):
                 yield
         except FitqError:
             raise
-        except DataMismatchWarning as warning:
-            levels = re.search(r"\{.*\}", re.sub(r"np\.\w+\((.*?)\)", r"\1", str(warning)))
-            raise FitqError(
-                f"The new data have levels that the model was not fitted to: {levels[0] if levels else ''}. "
-                "Leave those rows out, or make the factor a random effect."
-            ) from None
         except Exception as error:
-            raise self._explained(error.__cause__ or error, expression) from None
+            cause = error.__cause__ or error
+            raise cause if isinstance(cause, FitqError) else self._explained(cause, expression) from None
 
     def _explained(self, error: BaseException, expression: str) -> FitqError:
         missing = re.search(r"name '(\w+)' is not defined|^`([^`]+)` is not present", str(error))
@@ -115,18 +127,35 @@ class Columns:
             return FitqError(f"Could not evaluate {self.names.restore(expression)}: {reason}. Check that term.")
         name = missing[1] or missing[2]
         if re.search(rf"\b{re.escape(name)}\(", expression):
-            error = unknown("function", name, [name for name, value in FUNCTIONS.items() if callable(value)])
-            return (
-                FitqError(f"There is no function {name!r}. {_SMOOTHERS}") if name in ("s", "ns", "te", "rcs") else error
-            )
+            if name in ("s", "te"):
+                return FitqError(f"There is no function {name!r}. {_SMOOTHERS}")
+            return unknown("function", name, [name for name, value in FUNCTIONS.items() if callable(value)])
         dotted = re.search(rf"\b{re.escape(name)}(\.\w+)*", expression)
         return unknown("column", dotted[0] if dotted else name, self.table.columns)
+
+
+def _filled_in(expression: str, names: Names) -> set[str]:
+    """The columns whose missing values the expression deals with itself, as in x.fillna(0) or is.na(x)."""
+    if not _HANDLES_MISSING.search(expression):
+        return set()
+    try:
+        calls = [node for node in ast.walk(ast.parse(expression.strip())) if isinstance(node, ast.Call)]
+    except SyntaxError:  # which evaluating it will explain
+        return set()
+    handlers = [call for call in calls if _HANDLES_MISSING.fullmatch(ast.unparse(call.func).rpartition(".")[2])]
+    return set(names.aliases_in(" ".join(map(ast.unparse, handlers))))
+
+
+def _is_quantity(alias: str, expressions: Sequence[str]) -> bool:
+    """Whether a date is used as a number, and not just compared, taken apart or made the time of a field."""
+    use = re.compile(rf"{alias}(?!\.dt\b|\s*[<>=!])")
+    return any(use.search(each) for each in expressions if not each.startswith("spatiotemporal("))
 
 
 def evaluate_on(rows: Rows, expression: str) -> pd.Series:
     """An expression in the table's columns, such as `log(x)`, on those rows. It is missing where a column is."""
     names = Names()
-    text = with_powers(names.protect(expression, rows.table, {}), in_code=True).strip()
+    text = with_python_operators(names.protect(expression, rows.table, {}), in_code=True).strip()
     table = pd.DataFrame(
         {label: rows.column(label).reset_index(drop=True) for label in names.columns.values()}, range(len(rows))
     )

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from formulaic import SimpleFormula
+from formulaic.materializers.types import FactorValues
 from formulaic.parser.types import Factor
 from formulaic.parser.types import Term as ParsedTerm
 
@@ -22,11 +23,15 @@ from ..errors import FitqError, listing
 from ..limits import enforce
 from ..spec import INTERCEPT, Design, Matrix, Term
 from .arithmetic import as_in_r
-from .columns import levels_of, positions_in, refuse_infinite, refuse_unlabelled
-from .evaluation import FACTOR_CALL, Columns
+from .columns import kind_of, levels_of, refuse_infinite, refuse_unlabelled
+from .dates import in_days
+from .evaluation import Columns
+from .factors import as_factor
+from .levels import fitted_codes, refuse_rounded
 
+_AS_FACTOR = re.compile(r"(?:(?:C|factor|relevel)\()+(_v\d+_)[,)]")
 _BARE = re.compile(r"(_v\d+_)|(?:C|factor)\((_v\d+_)\)")
-_SPLINE = re.compile(r"(?:bs|cr|cc|cs|poly)\(")
+_SPLINE = re.compile(r"(?:bs|cr|cc|cs|ns|rcs|poly)\(")
 _SPELT_OUT = 30_000  # zeros and ones, up to which plain columns are quicker than codes
 _USE_RANDOM = "If it identifies rows or groups, leave it out or make it a random effect, (1 | name)."
 
@@ -46,9 +51,10 @@ class FixedEncoder:
                     self.bare[term] = alias
                     self.levels[expression] = self._levels(alias, columns, bool(match[2])) if is_factor else None
         self.rest = [term for term in terms if term not in self.bare]
-        self.kinds = {alias: isinstance(columns.values[alias], pd.Categorical) for alias in self._aliases(terms)}
+        self.kinds = {alias: kind_of(columns.values[alias]) for alias in self._aliases(terms)}
         self.expressions = list(dict.fromkeys(each.expr for term in self.rest if term.degree for each in term.factors))
         self.logical: dict[int, bool] = {}  # whether each of those was boolean
+        self.factor_levels: dict[int, pd.Index] = {}  # of those that were factors
         self.recipe: Any = None  # formulaic's record of how it encoded the rest
         self._refuse_if_too_large(columns)
 
@@ -66,8 +72,9 @@ class FixedEncoder:
             elif (levels := self.levels[expression]) is None:
                 values, names = [self._numbers(term, columns)], [*names, self._column_name(expression)]
             else:
-                codes, values = self._codes(term, levels, columns), []
-                names += [f"{self._column_name(expression)}[T.{level}]" for level in levels[1:]]
+                alias = self.bare[term]
+                codes, values = fitted_codes(levels, columns.values[alias], self.names.spelled[alias]), []
+                names += [f"{self._column_name(expression)}[T.{level}]" for level in _shown(levels)[1:]]
                 if len(levels) <= 2 or rows * len(levels) <= _SPELT_OUT:
                     values = [codes == level for level in range(1, len(levels))]
                 else:
@@ -81,7 +88,10 @@ class FixedEncoder:
     def _encode_rest(self, columns: Columns) -> tuple[Array, Sequence[str], dict[ParsedTerm, list[int]]]:
         if not any(term.degree for term in self.rest):
             return np.broadcast_to(1.0, (len(columns), 1)), [INTERCEPT], {term: [0] for term in self.rest}
-        for alias in self._aliases(self.rest):
+        computed = [
+            each for each in self.expressions if self.kinds.get(each) != "labels" and not _AS_FACTOR.match(each)
+        ]
+        for alias in self.names.aliases_in(" ".join(computed)):
             self._refuse_changed_kind(alias, columns)
         with columns.explaining(" + ".join(str(term) for term in self.rest if term.degree)):
             code = {each: f"_typed_({as_in_r(each)}, {number})" for number, each in enumerate(self.expressions)}
@@ -104,22 +114,34 @@ class FixedEncoder:
 
     def _typed(self, value: Any, number: int) -> Any:
         """Booleans and text as factors. As a number, a boolean would lose the slope of False in `flag / x`."""
-        plain = getattr(value, "__wrapped__", value)
-        if getattr(getattr(plain, "dtype", None), "kind", "") == "O":  # formulaic would use the reference level
-            refuse_unlabelled(plain, self.names.restore(self.expressions[number]))
-        if type(value) not in (np.ndarray, pd.Series) or value.ndim != 1:
+        if (
+            isinstance(value, FactorValues)
+            and (metadata := value.__formulaic_metadata__).kind is Factor.Kind.CATEGORICAL
+        ):
+            return FactorValues(self._factor(value, number), metadata)
+        if type(value) not in (np.ndarray, pd.Series, pd.Categorical) or value.ndim != 1:
             return value
+        value = in_days(value)
         if self.logical.setdefault(number, value.dtype == bool):
             if not np.isin(value, (0, 1)).all():
                 raise ValueError("it was True or False when the model was fitted")
             return pd.Series(pd.Categorical.from_codes(np.asarray(value, dtype=np.int8), pd.Index(["False", "True"])))
-        if value.dtype.kind == "U":
-            return pd.Series(value, dtype="category")
-        return value.astype(float) if value.dtype == bool else value
+        if number in self.factor_levels or (self.recipe is None and value.dtype.kind in "OU"):
+            return self._factor(value, number)
+        return value.astype(float)
+
+    def _factor(self, values: Any, number: int) -> pd.Series:
+        """The values as a category with the fitted levels, so that formulaic has none to match."""
+        name = self.names.restore(self.expressions[number], quote=False)
+        column = as_factor(values, name)
+        refuse_unlabelled(column, name)
+        levels = self.factor_levels.setdefault(number, column.categories)
+        return pd.Series(pd.Categorical.from_codes(fitted_codes(levels, column, name), _shown(levels)))
 
     def _levels(self, alias: str, columns: Columns, explicit: bool) -> pd.Index:
         values, name = columns.values[alias], self.names.spelled[alias]
-        levels = values.categories if isinstance(values, pd.Categorical) else levels_of(np.unique(values))[1]
+        levels = values.categories if isinstance(values, pd.Categorical) else levels_of(pd.unique(values))[1]
+        refuse_rounded(levels, name)
         enforce("levels of a fixed factor", len(levels), f"That factor is {name!r}. {_USE_RANDOM}")
         if not explicit and len(levels) > max(50, 0.9 * len(columns)):
             raise FitqError(
@@ -134,26 +156,12 @@ class FixedEncoder:
 
     def _numbers(self, term: ParsedTerm, columns: Columns) -> Any:
         self._refuse_changed_kind(self.bare[term], columns)
-        return columns.values[self.bare[term]]
-
-    def _codes(self, term: ParsedTerm, levels: pd.Index, columns: Columns) -> Array:
-        values = columns.values[self.bare[term]]
-        if isinstance(values, pd.Categorical) and values.categories is levels:
-            return levels_of(values)[0]
-        codes = positions_in(levels, values)
-        if (codes < 0).any():
-            raise FitqError(
-                f"{self.names.spelled[self.bare[term]]!r} has levels that the model was not fitted to: "
-                f"{listing(pd.unique(values[codes < 0]))}. Leave those rows out, or make it a random effect."
-            )
-        return codes
+        return in_days(columns.values[self.bare[term]])
 
     def _refuse_changed_kind(self, alias: str, columns: Columns) -> None:
-        if isinstance(columns.values[alias], pd.Categorical) != self.kinds[alias]:
-            was = "labels" if self.kinds[alias] else "numbers"
-            raise FitqError(
-                f"{self.names.spelled[alias]!r} held {was} when the model was fitted. Give it the same type."
-            )
+        if kind_of(columns.values[alias]) != (was := self.kinds[alias]):
+            name = self.names.spelled[alias]
+            raise FitqError(f"{name!r} held {was} when the model was fitted. Give it the same type.")
 
     def _refuse_if_too_large(self, columns: Columns) -> None:
         rest = sum(prod(self._width(factor.expr, columns) for factor in term.factors) for term in self.rest)
@@ -163,23 +171,13 @@ class FixedEncoder:
 
     def _width(self, expression: str, columns: Columns) -> int:
         """About how many columns a factor of formulaic's will make."""
-        wrapped = FACTOR_CALL.match(expression)
+        wrapped = _AS_FACTOR.match(expression)
         if (alias := wrapped[1] if wrapped else expression) in columns.values:
-            return len(self._levels(alias, columns, bool(wrapped))) if wrapped or self.kinds[alias] else 1
-        if expression.startswith(("C(", "factor(")):
+            is_factor = wrapped or self.kinds[alias] == "labels"
+            return len(self._levels(alias, columns, bool(wrapped))) if is_factor else 1
+        if expression.startswith(("C(", "factor(", "relevel(", "cut(")):
             return len(levels_of(columns.column(expression, {}, as_labels=True))[1])
-        if not _SPLINE.match(expression):
-            return 1
-        call: Any = ast.parse(expression, mode="eval").body
-        sizes = (
-            [*call.args[1:2], *(k.value for k in call.keywords if k.arg in ("df", "degree"))]
-            if isinstance(call, ast.Call)
-            else []
-        )
-        values = [columns.evaluate(ast.unparse(size), {}) for size in sizes]
-        return int(
-            min(max((value for value in values if isinstance(value, int | float) and value > 1), default=1), 1e18)
-        )
+        return _spline_width(expression, columns) if _SPLINE.match(expression) else 1
 
     def _aliases(self, terms: Sequence[ParsedTerm]) -> list[str]:
         return self.names.aliases_in(" ".join(factor.expr for term in terms for factor in term.factors))
@@ -193,6 +191,21 @@ class FixedEncoder:
         factors = [self.names.restore(factor.expr) for factor in term.factors]
         variables = self.names.variables_in(" ".join(factor.expr for factor in term.factors))
         return Term(":".join(factors), tuple(columns), frozenset(factors), variables)
+
+
+def _spline_width(expression: str, columns: Columns) -> int:
+    call = ast.parse(expression, mode="eval").body
+    if not isinstance(call, ast.Call):
+        return 1
+    named = [keyword.value for keyword in call.keywords if keyword.arg in ("df", "degree", "parms")]
+    values = [columns.evaluate(ast.unparse(size), {}) for size in (*call.args[1:2], *named)]
+    sizes = [value for value in values if isinstance(value, int | float) and value > 1]
+    return int(min(max(sizes, default=1), 1e18))
+
+
+def _shown(levels: pd.Index) -> pd.Index:
+    """Dates without a time of day, where they have none."""
+    return levels.astype(str) if levels.dtype.kind in "Mm" else levels
 
 
 def _rewritten(term: ParsedTerm, code: dict[str, str]) -> ParsedTerm:

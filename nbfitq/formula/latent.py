@@ -12,9 +12,11 @@ from ..errors import FitqError
 from ..latent import Field, Groups, TimeField
 from ..limits import enforce
 from ..mesh import Mesh, mesh_around
-from .columns import Column, levels_of, numbers, positions_in
+from .columns import Column, levels_of, numbers, read_column, refuse_unlabelled
+from .dates import is_date
 from .evaluation import Columns
 from .fixed import FixedEncoder
+from .levels import match_levels, refuse_rounded, unseen_note
 from .syntax import Group, parse_side
 
 
@@ -36,21 +38,36 @@ class GroupEncoder:
         covariates = np.hstack([design.matrix.toarray() for design in designs])
         factors = [columns.column(expression, self.state, as_labels=True) for expression in self.groups[0].grouping]
         if self.fitted:
-            return self.fitted.at(_positions(self.fitted.levels, factors), covariates)
+            return self.fitted.at(self._positions(self.fitted, factors, columns), covariates)
         names, grouping = columns.names, ":".join(self.groups[0].grouping)
         name = " + ".join(f"({g.effects} {'|' if g.correlated else '||'} {grouping})" for g in self.groups)
         effects = [effect for design in designs for effect in design.names]
         pairs = zip(self.groups, designs, strict=True)
         sizes = [size for g, d in pairs for size in ([len(d.names)] if g.correlated else [1] * len(d.names))]
         variables, label = names.variables_in(grouping), names.restore(grouping, quote=False)
-        term = Groups.of(names.restore(name), variables, label, *_crossed(factors), covariates, effects, sizes)
+        term = Groups.of(names.restore(name), variables, label, *_crossed(factors, label), covariates, effects, sizes)
         self.fitted = term.take(slice(0))
         return term
 
+    def _positions(self, fitted: Groups, factors: Sequence[Column], columns: Columns) -> Array:
+        """Each row's fitted group, or -1."""
+        names = [columns.names.restore(expression, quote=False) for expression in self.groups[0].grouping]
+        if isinstance(levels := fitted.levels, pd.MultiIndex):
+            codes = pd.MultiIndex.from_arrays(list(map(match_levels, levels.levels, factors, names)))
+            positions = pd.MultiIndex.from_arrays(levels.codes).get_indexer(codes)
+        else:
+            positions = match_levels(levels, factors[0], names[0])
+        if (unseen := positions < 0).any():
+            groups = _crossed([factor[unseen] for factor in factors], fitted.grouping)[0]
+            columns.notes.append(unseen_note("group", fitted.grouping, len(np.unique(groups)), len(groups)))
+        return positions
 
-def _crossed(factors: Sequence[Column]) -> tuple[Array, pd.Index]:
+
+def _crossed(factors: Sequence[Column], name: str) -> tuple[Array, pd.Index]:
     """Each row's position among the combinations of levels that occur, and those combinations."""
     each, levels = zip(*map(levels_of, factors), strict=True)
+    for own in levels:
+        refuse_rounded(own, name)
     if len(factors) == 1:
         return each[0], levels[0]
     codes = each[0]
@@ -59,13 +76,6 @@ def _crossed(factors: Sequence[Column]) -> tuple[Array, pd.Index]:
     example = np.empty(codes.max() + 1, dtype=int)
     example[codes] = np.arange(len(codes))
     return codes, pd.MultiIndex(levels, [own[example] for own in each], verify_integrity=False)
-
-
-def _positions(levels: pd.Index, factors: Sequence[Column]) -> Array:
-    if len(factors) == 1:
-        return positions_in(levels, factors[0])
-    codes = [positions_in(own, factor) for own, factor in zip(levels.levels, factors, strict=True)]
-    return pd.MultiIndex.from_arrays(levels.codes).get_indexer(pd.MultiIndex.from_arrays(codes))
 
 
 def spatial(x: Any, y: Any, *, mesh: Mesh | None = None, cutoff: Any = None, n_knots: Any = None) -> dict[str, Any]:
@@ -85,6 +95,20 @@ def spatiotemporal(
     return locals()
 
 
+def _times(given: Any, name: str, rows: int) -> pd.Index:
+    """Numbers, labels, or dates as a local clock shows them."""
+    what = f"The time of {name}"
+    if np.shape(given) != (rows,):
+        return pd.Index(numbers(given, what, rows))
+    values, _ = read_column(pd.Series(getattr(given, "__wrapped__", given)), what, as_labels=True)
+    if isinstance(values, pd.Categorical) or is_date(values):
+        refuse_unlabelled(values, what)
+    times = values.categories.take(values.codes) if isinstance(values, pd.Categorical) else values
+    if isinstance(times, pd.DatetimeIndex):
+        return times.tz_localize(None)
+    return times.astype(str) if times.dtype.kind == "O" else pd.Index(numbers(times, what, rows))
+
+
 class FieldEncoder:
     """`meshes` holds those made so far for this model. A field that asks for none shares one on its coordinates."""
 
@@ -100,13 +124,22 @@ class FieldEncoder:
             name, variables, self.fitted.mesh if self.fitted else self._mesh(given, points, variables), points
         )
         if "time" in given:
-            times = np.asarray(given["time"])
-            times = numbers(times, f"The time of {name}", len(columns)) if times.dtype != object else times.astype(str)
-            if isinstance(self.fitted, TimeField):
-                return self.fitted.at(field, times)
-            field = TimeField.over(field, times, given["process"])
+            field = self._in_time(field, given, columns)
         self.fitted = self.fitted or field.take(slice(0))
         return field
+
+    def _in_time(self, field: Field, given: dict[str, Any], columns: Columns) -> TimeField:
+        times, fitted = _times(given["time"], field.name, len(columns)), self.fitted
+        if not isinstance(fitted, TimeField):
+            fitted = TimeField.over(field, times.unique().sort_values(), given["process"])
+            if is_date(times) and fitted.process != "iid":
+                columns.notes.append(f"A time step of {field.name} is {fitted.timeline.step}.")
+        if fitted.process != "iid":
+            return fitted.at(field, fitted.timeline.steps_of(times, field.name))
+        steps = match_levels(fitted.timeline.times, times, f"time of {field.name}")
+        if len(unseen := times[steps < 0]):
+            columns.notes.append(unseen_note("time", field.name, unseen.nunique(), len(unseen)))
+        return fitted.at(field, steps)
 
     def _arguments(self, columns: Columns) -> dict[str, Any]:
         function = spatial if self.call.startswith("spatial(") else spatiotemporal

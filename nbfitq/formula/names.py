@@ -12,16 +12,15 @@ import sys
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import reduce
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms import TRANSFORMS
 
 from ..errors import FitqError, unknown
 from .arithmetic import OPERANDS
+from .functions import FUNCTIONS, YIELDING
 
 STRING = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TOKEN = re.compile(
@@ -29,33 +28,7 @@ _TOKEN = re.compile(
     r"|(?<![\w.)\]])(?:(?P<name>[^\W\d](?:[\w.]|[^\x00-\x7f\s])*)(?=(?P<after>\s*(?:\(|=(?!=)))?)|(?P<dot>\.)(?![\w.]))"
 )
 _ALIAS = re.compile(r"\b_v\d+_\b")
-_FROM_NUMPY = ["sqrt", "abs", "sin", "cos", "tan", "log1p", "expm1", "floor", "pi"]
-
-
-# numpy would take a further argument of these three as the place to write its result.
-def _log(x: Any, base: Any = None) -> Any:
-    return np.log(x) if base is None else np.log(x) / np.log(base)
-
-
-def _pmin(*values: Any) -> Any:
-    return reduce(np.minimum, values)
-
-
-def _pmax(*values: Any) -> Any:
-    return reduce(np.maximum, values)
-
-
-FUNCTIONS: dict[str, Any] = {
-    **TRANSFORMS,
-    **{name: getattr(np, name) for name in _FROM_NUMPY},
-    "ifelse": np.where,
-    "log": _log,
-    "pmin": _pmin,
-    "pmax": _pmax,
-    "TRUE": True,
-    "FALSE": False,
-    "factor": TRANSFORMS["C"],
-}
+_R_NAMES = {"as.factor": "factor", "is.na": "is_na"}
 
 
 def caller_scope(depth: int = 1) -> Mapping[str, Any]:
@@ -89,43 +62,43 @@ class Names:
                 if exact not in labels:
                     raise unknown("column", exact, labels)
                 return self._column(labels[exact])
-            return self._name(match["name"], match["after"], labels, table, scope) if match["name"] else match[0]
+            return self._name(match, labels, table, scope) if match["name"] else match[0]
 
         return _TOKEN.sub(swap, text)
 
     def _name(
-        self, name: str, after: str | None, labels: Mapping[str, Any], table: pd.DataFrame, scope: Mapping[str, Any]
+        self, match: re.Match[str], labels: Mapping[str, Any], table: pd.DataFrame, scope: Mapping[str, Any]
     ) -> str:
-        if after and after.endswith("="):  # a keyword argument
-            return name
-        if after and name == "as.factor":
-            return "factor"
+        name, after = match["name"], match["after"]
+        if after and after.endswith("="):  # a keyword argument, such as include.lowest
+            return name.replace(".", "_")
+        if after and name in _R_NAMES:
+            return _R_NAMES[name]
         pieces = name.split(".")
         for length in range(len(pieces) - bool(after), 0, -1):  # `x.mean(` is a method of x
             if (start := ".".join(pieces[:length])) in labels:
                 return self._column(labels[start]) + name[len(start) :]
         root = pieces[0]
-        if root not in scope or keyword.iskeyword(root) or (root in FUNCTIONS and (after or callable(scope[root]))):
+        if name in YIELDING and not after and name not in scope:
+            raise unknown("column", name, labels)
+        if root not in scope or keyword.iskeyword(root) or _is_built_in(name, scope[root], bool(after)):
             return name
-        value = scope[root]
+        return self._variable(root, scope[root], table, match.string) + name[len(root) :]
+
+    def _variable(self, name: str, value: Any, table: pd.DataFrame, text: str) -> str:
+        """Remember one of the caller's variables, and give what to write for it."""
         if isinstance(value, ModuleType):
-            self.modules[root] = value.__name__
-        elif (
-            isinstance(value, np.ndarray | pd.Series | pd.Categorical | list)
-            and len(value) == len(table)
-            and np.ndim(value) == 1
-        ):
-            self.borrowed[root] = value
-            return self._column(root) + name[len(root) :]
-        elif isinstance(value, pd.DataFrame) and len(value) == len(table) and set(pieces[1:2]) <= set(value.columns):
-            # As in I(x * other.z). The table's own columns are renumbered, and pandas pairs values by their labels.
-            places = aligned(pd.Series(range(len(value)), value.index), table, repr(root))
-            self.values[root] = value.iloc[places.to_numpy()].reset_index(drop=True)
-        elif root in FUNCTIONS:
-            self.values[alias := self._alias(root)] = value
-            return alias + name[len(root) :]
+            self.modules[name] = value.__name__
+        elif _is_column(value, len(table)):
+            self.borrowed[name] = value
+            return self._column(name)
+        elif name in FUNCTIONS:
+            self.values[alias := self._alias(name)] = value
+            return alias
+        elif isinstance(value, pd.DataFrame):
+            self.values[name] = _other_table(value, name, table, text)
         else:
-            self.values[root] = copy.copy(value) if isinstance(value, np.ndarray | list | dict) else value
+            self.values[name] = copy.copy(value) if isinstance(value, np.ndarray | list | dict) else value
         return name
 
     def _alias(self, name: str) -> str:
@@ -150,7 +123,36 @@ class Names:
 
     def restore(self, text: str, quote: bool = True) -> str:
         """Protected text as the user would write it, or without `quote`, as they would read it."""
+        text = re.sub(r"\bis_na\(", "is.na(", text)
         return _ALIAS.sub(lambda match: (quoted if quote else str)(self.spelled.get(match[0], match[0])), text)
+
+
+def _is_built_in(name: str, theirs: Any, is_called: bool) -> bool:
+    """Whether a name that the caller also uses means the formula's own function."""
+    root = name.partition(".")[0]
+    if root in YIELDING:
+        return is_called and name == root and not callable(theirs)
+    return root in FUNCTIONS and (is_called or callable(theirs))
+
+
+def _is_column(value: Any, rows: int) -> bool:
+    is_sequence = isinstance(value, np.ndarray | pd.Series | pd.Categorical | list)
+    return is_sequence and len(value) == rows and np.ndim(value) == 1
+
+
+def _other_table(other: pd.DataFrame, name: str, table: pd.DataFrame, text: str) -> pd.DataFrame:
+    """As much of another frame as a formula uses, as in I(x * other.z)."""
+    mentions = re.findall(rf"(?<![\w.]){re.escape(name)}\b(?:\.(\w+)|\[\s*({STRING})\s*\])?", text)
+    used = list(dict.fromkeys(attribute or key[1:-1] for attribute, key in mentions))
+    if set(used) <= set(other.columns):
+        other = other[used]
+    elif all(attribute and attribute not in other.columns for attribute, _ in mentions):
+        return other  # as in other.loc[...], which needs its labels
+    if len(other) != len(table):
+        return other
+    # The table's own columns are renumbered, and pandas pairs values by their labels.
+    places = aligned(pd.Series(range(len(other)), other.index), table, repr(name))
+    return other.iloc[places.to_numpy()].reset_index(drop=True)
 
 
 def has_dot(text: str) -> bool:

@@ -21,7 +21,7 @@ from .fixed import FixedEncoder
 from .latent import FieldEncoder, GroupEncoder
 from .names import Names, aligned
 from .response import ResponseEncoder, observe
-from .syntax import Group, Side, parse_side, split, with_powers
+from .syntax import Group, Side, parse_side, split, with_python_operators
 
 
 class SideEncoder:
@@ -62,10 +62,17 @@ class Reader:
             self.sides = [parse_side(text) for text in texts]
         except FitqError as error:
             raise FitqError(self.names.restore(str(error))) from None
-        self.response = ResponseEncoder(with_powers(response, in_code=True), family)
+        self.response = ResponseEncoder(with_python_operators(response, in_code=True), family)
         self.encoders: list[SideEncoder] = []
         self.weights: dict[str, Any] = {}
         self.labels: set[str] = set()  # columns once read as labels, even if later ones such as '>35' look like numbers
+
+    @property
+    def columns(self) -> list[Any]:
+        """The labels of the columns that it reads."""
+        expressions = [self.response.expression, *(each for side in self.sides for each in side.expressions)]
+        used = [self.names.columns[alias] for alias in self.names.aliases_in(" ".join(expressions))]
+        return used + [label for label in self.weights.values() if label is not None]
 
     def __call__(self, table: pd.DataFrame, observed: bool) -> Spec:
         if observed and None in self.weights.values():
@@ -114,15 +121,8 @@ class Reader:
 
     def _columns(self, table: pd.DataFrame, with_response: bool, wanted: Array | None) -> Columns:
         expressions = [self.response.expression] if with_response else []
-        labels = list(self.labels)
-        for side in self.sides:
-            expressions += [
-                *(factor.expr for term in side.fixed for factor in term.factors),
-                *side.offsets,
-                *side.fields,
-            ]
-            expressions += [text for group in side.groups for text in (group.effects, *group.grouping)]
-            labels += [factor for group in side.groups for factor in group.grouping]
+        expressions += [each for side in self.sides for each in side.expressions]
+        labels = [*self.labels, *(each for side in self.sides for each in side.groupings)]
         columns = Columns(table, self.names, expressions, labels, wanted)
         if not len(columns):
             raise FitqError(" ".join(["There are no rows to use.", *columns.notes, "Check the data and any filter."]))

@@ -10,14 +10,16 @@ from ..errors import FitqError, listing, plural
 from ..families import Family
 from ..families.base import fractional
 from ..spec import Observations
-from .columns import numbers, positions_in
+from .columns import Column, numbers
 from .evaluation import Columns
+from .levels import match_levels
 
 
 class ResponseEncoder:
     def __init__(self, expression: str, family: Family) -> None:
         self.expression, self.family, self.state = expression, family, dict[str, Any]()
         self.levels: pd.Index | None = None
+        self.is_numeric = False
 
     def encode(self, columns: Columns) -> tuple[Array, Array | None, str | None]:
         """The response (successes, if there are trials), any trials, and the level that counts as the event."""
@@ -35,26 +37,38 @@ class ResponseEncoder:
                     "Its second column is the failures: trials less successes."
                 )
             return successes, successes + failures, None
-        values = columns.column(self.expression, self.state)
-        if isinstance(values, pd.Categorical):
-            return self._events(values, name), None, str(self.levels[1] if self.levels is not None else "")
-        event = "True" if is_binomial and values.dtype == bool else None
-        return np.array(numbers(values, repr(name), len(columns))), None, event
+        values = columns.column(self.expression, self.state, as_labels=self.levels is not None)
+        has_levels = isinstance(values, pd.Categorical) or (is_binomial and values.dtype == bool)
+        if self.levels is None and has_levels and not self.is_numeric:
+            self.levels = self._two_levels(values, name)
+        if self.levels is not None:
+            return self._events(self.levels, values, name), None, str(self.levels[1])
+        self.is_numeric = True
+        return np.array(numbers(values, repr(name), len(columns))), None, None
 
-    def _events(self, values: pd.Categorical, name: str) -> Array:
-        levels = values.categories if self.levels is None else self.levels
+    def _two_levels(self, values: Column, name: str) -> pd.Index:
+        levels = values.categories if isinstance(values, pd.Categorical) else pd.Index([False, True])
         if self.family.name != "binomial":
             remedy = "use family='binomial'" if len(levels) == 2 else "convert it to numbers, or check the column"
             raise FitqError(f"The response {name!r} holds labels ({listing(levels)}), not numbers: {remedy}.")
-        codes = positions_in(levels, values)
-        if len(levels) != 2 or (codes < 0).any():
-            found = dict.fromkeys([*levels, *values.categories])
-            raise FitqError(
-                f"A binomial response needs two levels, but {name!r} has {len(found)}: {listing(found)}. "
-                f"Tidy them, or name the event, as in I({name} == {str(levels[-1])!r})."
-            )
-        self.levels = levels
+        if len(levels) != 2:
+            raise _not_two(levels, name)
+        return levels
+
+    def _events(self, levels: pd.Index, values: Column, name: str) -> Array:
+        if values.dtype == levels.dtype == bool and levels[1]:
+            return values.astype(float)
+        codes = match_levels(levels, values, name)
+        if (codes < 0).any():
+            raise _not_two([*pd.unique(values[codes < 0]), *levels], name)
         return codes.astype(float)
+
+
+def _not_two(levels: Any, name: str) -> FitqError:
+    return FitqError(
+        f"A binomial response needs two levels, but {name!r} has {len(levels)}: {listing(levels)}. "
+        f"Tidy them, or name the event, as in I({name} == {str(levels[-1])!r})."
+    )
 
 
 def observe(

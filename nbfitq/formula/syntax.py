@@ -17,7 +17,8 @@ from .names import STRING
 
 _PARSER = DefaultFormulaParser(feature_flags=set())
 _SPECIAL = re.compile(r"\b(offset|spatial|spatiotemporal|_group_)\(")
-_MARK = re.compile(rf"{STRING}|`[^`]*`|\|\||[][(){{}}|~^;]")
+_MARK = re.compile(rf"{STRING}|`[^`]*`|\|\||%in%|!(?=\s*(?:is_na)?\()|[][(){{}}|~^;]")
+_IN_PYTHON = {"^": "**", "%in%": " in ", "!": "~"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,17 @@ class Side:
     offsets: tuple[str, ...]
     groups: tuple[Group, ...]
     fields: tuple[str, ...]
+
+    @property
+    def groupings(self) -> list[str]:
+        return [factor for group in self.groups for factor in group.grouping]
+
+    @property
+    def expressions(self) -> list[str]:
+        """All the code that it evaluates."""
+        factors = [factor.expr for term in self.fixed for factor in term.factors]
+        slopes = [each for group in self.groups for each in parse_side(group.effects).expressions]
+        return [*factors, *self.offsets, *self.fields, *slopes, *self.groupings]
 
 
 def _marks(text: str) -> Iterator[tuple[re.Match[str], list[tuple[int, bool]]]]:
@@ -64,12 +76,11 @@ def split(text: str, separator: str) -> list[str]:
     return [text[a + 1 : b].strip() for a, b in zip([-1, *cuts], [*cuts, len(text)], strict=True)]
 
 
-def with_powers(text: str, in_code: bool = False) -> str:
-    """The text with R's x^2 as x**2 inside code, where Python would take it for a bitwise operation."""
-    for place in reversed(
-        [mark.start() for mark, stack in _marks(text) if mark[0] == "^" and (in_code or (stack and stack[-1][1]))]
-    ):
-        text = f"{text[:place]}**{text[place + 1 :]}"
+def with_python_operators(text: str, in_code: bool = False) -> str:
+    """The text with R's ^, %in% and ! as Python writes them, inside code. Python's own ^ is a bitwise operation."""
+    found = [mark for mark, stack in _marks(text) if mark[0] in _IN_PYTHON and (in_code or (stack and stack[-1][1]))]
+    for mark in reversed(found):
+        text = text[: mark.start()] + _IN_PYTHON[mark[0]] + text[mark.end() :]
     return text
 
 
@@ -78,7 +89,7 @@ def parse_side(text: str) -> Side:
     if re.search(r"-\s*offset\(", text):
         raise FitqError("An offset cannot be subtracted. Put the sign inside it, as in + offset(-x).")
     found: dict[str, list[Any]] = {"fixed": [], "offset": [], "_group_": [], "spatial": [], "spatiotemporal": []}
-    for term in parse_terms(_with_groups_as_calls(with_powers(text))):
+    for term in parse_terms(_with_groups_as_calls(with_python_operators(text))):
         special = [match for factor in term.factors if (match := _SPECIAL.search(factor.expr))]
         if special and (len(term.factors) > 1 or special[0].start()):
             raise FitqError(

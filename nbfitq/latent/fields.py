@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array, PerRow, take
-from ..errors import FitqError, listing, unknown
+from ..errors import FitqError, unknown
 from ..limits import enforce
 from ..linalg import enforce_fill
 from ..mesh import Mesh
 from .base import Component, LatentTerm, Precision, Tuning
 from .matern import matern_on
+from .timeline import Timeline
 
 PROCESSES = ("iid", "ar1", "rw")
 _UNRESOLVED = 0.5  # the tuning below which the range is under half of the mesh's spacing
@@ -80,61 +81,65 @@ class TimeField(Field):
     """A Matérn field at each time step: independent, autoregressive, or a random walk."""
 
     process: str
-    times: Array
+    timeline: Timeline
     lag: PerRow = 0.0  # how many steps a row lies outside the fitted times
 
     label = "spatiotemporal"
 
     @classmethod
-    def over(cls, field: Field, times: Array, process: str) -> "TimeField":
+    def over(cls, field: Field, times: pd.Index, process: str) -> "TimeField":
+        """The term for those sorted times with data. `at` then places its rows in time."""
         if process not in PROCESSES:
             raise unknown("process", process, PROCESSES)
-        steps = np.unique(times)
-        if len(steps) < 2:
+        if len(times) < 2:
             raise FitqError(f"{field.name} needs at least two times, but there is one. Use spatial(...).")
-        if process != "iid":
-            steps = _evenly_spaced(steps, field.name)
-        enforce("time steps", len(steps), "Give the time in coarser units, such as years or seasons.")
-        enforce_fill(len(steps) * field.units * (50 if process == "iid" else 300))  # at the least
-        parts = field.name, field.variables, field.index, field.values, field.mesh, field.points
-        return cls(*parts, process, steps).at(field, times)
+        is_iid = process == "iid"
+        timeline = Timeline(times, np.ones(len(times), dtype=bool)) if is_iid else Timeline.through(times, field.name)
+        enforce("time steps", len(timeline), "Give the time in coarser units, such as seasons or date.dt.year.")
+        enforce_fill(len(timeline) * field.units * (50 if is_iid else 300))  # at the least
+        return cls(field.name, field.variables, field.index, field.values, field.mesh, field.points, process, timeline)
 
-    def at(self, field: Field, times: Array) -> "TimeField":
-        """The same term on other rows. Outside the fitted times it is the forecast from the nearest one."""
-        if self.process == "iid":
-            step = pd.Index(self.times).get_indexer(times)
-            known, lag = step >= 0, (step < 0).astype(int)
-        else:
-            step = (_numbers(times, self.name) - self.times[0]) / (self.times[1] - self.times[0])
-            if np.any(between := np.abs(step - np.rint(step)) > 1e-6):
-                raise FitqError(
-                    f"The times {listing(np.unique(times[between]))} fall between the steps of {self.name}, which are "
-                    f"{listing(f'{time:g}' for time in self.times)}. Use times on those steps."
-                )
-            step = np.rint(step).astype(int)
-            known, lag = (step >= 0) | (self.process == "ar1"), np.abs(step - np.clip(step, 0, len(self.times) - 1))
-        index = field.index + np.clip(step, 0, len(self.times) - 1)[:, None] * field.units
-        return replace(self, index=index, values=field.values * known[:, None, None], points=field.points, lag=lag)
+    def at(self, field: Field, steps: Array) -> "TimeField":
+        """The same term on other rows, at those steps. Outside the fitted ones it is the forecast from the nearest."""
+        nearest = np.clip(steps, 0, len(self.timeline) - 1)
+        known = (steps >= 0) | (self.process == "ar1")
+        index = field.index + nearest[:, None] * field.units
+        values = field.values * known[:, None, None]
+        return replace(self, index=index, values=values, points=field.points, lag=np.abs(steps - nearest))
+
+    @property
+    def times(self) -> Array:
+        """Every step, as it is shown: a number, or text."""
+        return self.timeline.labels
+
+    @property
+    def surveyed(self) -> Array:
+        """Whether each of the `times` had data."""
+        return self.timeline.surveyed
 
     @property
     def units(self) -> int:
-        return super().units * len(self.times)
+        return super().units * len(self.timeline)
 
     @property
     def tunings(self) -> Sequence[Tuning]:
-        return [*super().tunings, *([Tuning(self.name, 0.3, 4.0)] if self.process == "ar1" else [])]
+        if self.process != "ar1":
+            return super().tunings
+        # These are for the correlation between surveys. Over many empty steps, a modest one a step would leave none.
+        start, limit = np.arctanh(np.tanh([0.3, 4.0]) ** (1 / self.timeline.typical_gap))
+        return [*super().tunings, Tuning(self.name, start, limit)]
 
     def remarks(self, tuning: Array) -> list[str]:
         at_limit = [
             f"The correlation in time of {self.name} is at its limit of {np.sign(t):+.0f}."
             for t in tuning[1:]
-            if abs(t) > 3.9
+            if abs(t) > self.tunings[1].limit - 0.1
         ]
         return super().remarks(tuning) + at_limit
 
     def pattern(self) -> tuple[Array, Array]:
         (rows, columns), vertices = super().pattern(), super().units
-        starts = vertices * np.arange(len(self.times))[:, None]
+        starts = vertices * np.arange(len(self.timeline))[:, None]
         later = starts[1:] if self.process != "iid" else starts[:0]
         all_rows, all_columns = (np.concatenate([a, b[rows != columns]]) for a, b in ((rows, columns), (columns, rows)))
         return (
@@ -145,7 +150,7 @@ class TimeField(Field):
     def precision(self, tuning: Array) -> Precision:
         """The Kronecker product of the precision in time with that in space."""
         space, (rows, columns) = super().precision(tuning), super().pattern()
-        steps, vertices = len(self.times), super().units
+        steps, vertices = len(self.timeline), super().units
 
         def product(in_time: tuple[Array, Array], in_space: Array) -> Array:
             mirrored = np.concatenate([in_space, in_space[rows != columns]])
@@ -171,7 +176,7 @@ class TimeField(Field):
         return super().components(loading, tuning) + in_time
 
     def frame(self, effects: Array) -> pd.DataFrame:
-        return super().frame(effects).assign(time=np.repeat(self.times, super().units))
+        return super().frame(effects).assign(time=self.timeline.times.repeat(super().units))
 
     def carried(self, tuning: Array) -> PerRow:
         return np.tanh(tuning[1]) ** self.lag if self.process == "ar1" else 1.0
@@ -184,19 +189,3 @@ class TimeField(Field):
 
     def take(self, rows: Array | slice) -> Self:
         return replace(super().take(rows), lag=take(self.lag, rows))
-
-
-def _numbers(times: Array, name: str) -> Array:
-    if times.dtype.kind not in "iuf":
-        raise FitqError(f"The times of {name} must be numbers, such as years, not {listing(pd.unique(times), 3)}.")
-    return times
-
-
-def _evenly_spaced(times: Array, name: str) -> Array:
-    """Every step from the first time to the last, at the longest spacing that meets them all."""
-    span = float(_numbers(times, name)[-1] - times[0])
-    for steps in range(len(times) - 1, 10_000):
-        positions = (times - times[0]) * (steps / span)
-        if np.abs(positions - np.rint(positions)).max() < 1e-6:
-            return np.linspace(times[0], times[-1], steps + 1)
-    raise FitqError(f"The times of {name} are not whole steps apart. Give whole numbers, such as years or months.")

@@ -93,12 +93,11 @@ def with_estimate(model: Model, **changes: Any) -> Model:
     return replace(model, estimates=(replace(model.estimates[0], **changes),))
 
 
-def with_covariance(model: Model, covariance: Any) -> Model:
-    """Their covariance, unless there is none or dropping aliased columns has changed what the coefficients mean."""
-    size = len(coefficients := model.estimates[0].coefficients)
-    if covariance is None or np.isnan(coefficients).any():
-        covariance = np.full((size, size), np.nan)
-    return with_estimate(model, covariance=np.array(covariance, dtype=float)[:size, :size], shape_sd={})
+def with_covariance(model: Model, covariance: Array | None, cov_type: str = "model") -> Model:
+    """The model with another covariance of its coefficients, or none. The shape's interval does not outlast that."""
+    if covariance is None:
+        covariance = np.full_like(model.estimates[0].covariance, np.nan)
+    return with_estimate(model, covariance=covariance, cov_type=cov_type, shape_sd={})
 
 
 def confirmed(model: Model, theirs: Array) -> Model:

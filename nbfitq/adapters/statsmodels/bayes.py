@@ -20,6 +20,9 @@ _POSTERIOR = Caveats.of(
     "df",
     "refit",
 )
+_VARIATIONAL = Caveats(
+    remarks=("There are no standard errors, because fit_vb's ignore the uncertainty of the random effects.",)
+)
 
 
 def read_bayes(results: Any) -> Model:
@@ -34,8 +37,10 @@ def read_bayes(results: Any) -> Model:
     spec = inputs.spec(family_of(model.family)[0], predictor, latent=[reader.term for reader in readers])
     spreads = np.exp(results.vcp_mean)
     coefficients, loadings = np.array(results.fe_mean, dtype=float), list(spreads.reshape(-1, 1, 1))
-    read = adopted(spec, coefficients, source_of(results), _POSTERIOR, loadings=loadings)
-    read = with_covariance(read, np.diag(results.fe_sd**2))
+    is_variational = np.ndim(joint := np.asarray(results.cov_params())) == 1
+    caveats = _POSTERIOR | _VARIATIONAL if is_variational else _POSTERIOR
+    read = adopted(spec, coefficients, source_of(results), caveats, loadings=loadings)
+    read = with_covariance(read, None if is_variational else joint[: model.k_fep, : model.k_fep].copy(), "posterior")
 
     # The random effects are the model's own posterior means, and not the modes that the engine found.
     (estimate,) = read.estimates

@@ -10,6 +10,7 @@ from ...families.power_variance import PowerVariance
 from ...model import Model
 from ..shared.adoption import QUASI, Caveats
 from ..shared.families import power_family
+from .covariance import QUASI_LIKELIHOOD, has_fixed_scale, has_trials
 from .inputs import Inputs
 from .results import read
 
@@ -43,19 +44,24 @@ def read_gee(results: Any) -> Model:
     model = results.model
     if model.constraint is not None:
         raise FitqError(f"nbfitq cannot read a GEE that has constraints. {_USE_PREDICTIONS}")
-    return read_family(results, Inputs(model, model.weights), _GEE)
+    inputs = Inputs(model, model.weights)
+    if has_trials(results) and model.weights is None:
+        inputs.notes.append("statsmodels' GEE fits the proportions without their trials. Give it those as `weights`.")
+    return read_family(results, inputs, _GEE)
 
 
-def read_family(results: Any, inputs: Inputs, caveats: Caveats | None = None) -> Model:
-    """Any model with a statsmodels family. If it comes with `caveats`, its standard errors are its own."""
+def read_family(results: Any, inputs: Inputs, caveats: Caveats | None = None, cov_type: str = "model") -> Model:
+    """Any model with a statsmodels family."""
     theirs, scale = results.model.family, float(getattr(results, "scale", 1.0))
     family, hold, remarks = family_of(theirs)
     found = (caveats or Caveats()) | Caveats(remarks=remarks)
     is_quasi = (family.measure == "counts" and scale != 1) or isinstance(family, PowerVariance)
-    if isinstance(family, PowerVariance) or (family.measure != "counts" and scale == results.model.scaletype):
+    if isinstance(family, PowerVariance) or (family.measure != "counts" and has_fixed_scale(results)):
         hold["phi"] = {"gaussian": np.sqrt(scale), "gamma": 1 / scale}.get(family.name, scale)
     spec = inputs.spec(family, inputs.predictor(link_of(theirs.link)), hold=hold)
-    return read(results, inputs, spec, None, found | QUASI if is_quasi else found, is_quasi or caveats is not None)
+    if is_quasi:
+        found, cov_type = found | QUASI, QUASI_LIKELIHOOD if cov_type == "model" else cov_type
+    return read(results, inputs, spec, None, found, cov_type)
 
 
 def family_of(theirs: Any) -> tuple[Family, dict[str, float], tuple[str, ...]]:

@@ -12,7 +12,9 @@ from ..shared.adoption import Caveats, with_estimate
 from .inputs import Inputs
 from .results import is_penalised, read
 
-_CORRELATED = "The errors of this model are correlated", "Use error sizes and binned residuals."
+_REMEDY = "Use error sizes and binned residuals."
+_CORRELATED = Caveats.of("The errors of this model are correlated", _REMEDY, "likelihood", "distribution", "refit")
+_ROBUST = Caveats.of("A robust regression assumes no distribution", _REMEDY, "likelihood", "distribution", "refit")
 
 
 def read_least_squares(results: Any) -> Model:
@@ -25,7 +27,7 @@ def read_gls(results: Any) -> Model:
         return _read(results, 1.0 if sigma is None else 1 / sigma)
     if np.count_nonzero(sigma) == len(sigma):
         return _read(results, 1 / sigma.diagonal())
-    model = _read(results, 1 / sigma.diagonal(), Caveats.of(*_CORRELATED, "likelihood", "distribution", "refit"))
+    model = _read(results, 1 / sigma.diagonal(), _CORRELATED, "correlated errors")
     if is_penalised(results):
         return model
     # The rows' densities do not multiply, but the whitened residuals give the likelihood of them all.
@@ -37,15 +39,14 @@ def read_gls(results: Any) -> Model:
 
 
 def read_glsar(results: Any) -> Model:
-    return _read(results, 1.0, Caveats.of(*_CORRELATED, "likelihood", "distribution", "refit"))
+    return _read(results, 1.0, _CORRELATED, "correlated errors")
 
 
 def read_robust(results: Any) -> Model:
-    cause = "A robust regression assumes no distribution", "Use error sizes and binned residuals."
-    return _read(results, 1.0, Caveats.of(*cause, "likelihood", "distribution", "refit"))
+    return _read(results, 1.0, _ROBUST, "robust regression")
 
 
-def _read(results: Any, weights: PerRow, caveats: Caveats | None = None) -> Model:
+def _read(results: Any, weights: PerRow, caveats: Caveats | None = None, cov_type: str = "model") -> Model:
     inputs = Inputs(results.model, weights)
     # OLS accepts an offset, and then fits without it.
     spec = inputs.spec(get_family("gaussian"), inputs.predictor(get_link("identity"), offset=False))
@@ -53,4 +54,4 @@ def _read(results: Any, weights: PerRow, caveats: Caveats | None = None) -> Mode
     residuals = observed.y - inputs.design.matrix @ np.asarray(results.params, dtype=float)
     spread = np.sqrt(observed.total(observed.weights * residuals * residuals) / observed.nobs)
     shape = {"phi": max(spread, 1e-14 * np.abs(observed.y).max())}
-    return read(results, inputs, spec, shape, caveats, own=caveats is not None)
+    return read(results, inputs, spec, shape, caveats, cov_type)

@@ -8,7 +8,8 @@ import numpy as np
 from ...arrays import Shape
 from ...model import Model
 from ...spec import Spec
-from ..shared.adoption import PENALISED, Caveats, adopted, confirmed, with_covariance, with_estimate
+from ..shared.adoption import PENALISED, Caveats, adopted, confirmed, with_estimate
+from .covariance import requested, with_their_covariance
 from .inputs import Inputs
 
 _CONSTRAINED = Caveats.of("The coefficients were fitted under constraints", "Build them into the formula.", "refit")
@@ -25,12 +26,15 @@ def is_penalised(results: Any) -> bool:
 
 
 def departures(results: Any, own: bool) -> Caveats:
-    """How the way of fitting, which any kind of model may have had, departs from maximum likelihood."""
+    """How the way of fitting, which any kind of model may have had, departs from maximum likelihood.
+
+    `own` is whether the reader keeps the covariance that was asked for.
+    """
     if is_penalised(results):
         return PENALISED
     if hasattr(results, "k_constr"):
         return _CONSTRAINED
-    if not own and (kind := getattr(results, "cov_type", "nonrobust")) != "nonrobust":
+    if not own and (kind := requested(results)):
         return Caveats(remarks=(f"Standard errors and tests here rest on the model, not on its {kind} covariance.",))
     return Caveats()
 
@@ -41,14 +45,14 @@ def read(
     spec: Spec,
     shape: Shape | None = None,
     caveats: Caveats | None = None,
-    own: bool = False,
+    cov_type: str = "model",
 ) -> Model:
-    """A model with one linear predictor. With `own`, the standard errors are statsmodels' rather than ours."""
+    """A model with one linear predictor. `cov_type` names statsmodels' default covariance, if that is not ours."""
     params, constraints = np.array(results.params, dtype=float), getattr(results, "k_constr", 0)
-    caveats = (caveats or Caveats()) | departures(results, own)
+    caveats = (caveats or Caveats()) | departures(results, own=True)
     model = adopted(spec, params[: len(inputs.design.names)], source_of(results), caveats, shape=shape or {})
-    if (own or constraints) and not is_penalised(results):
-        model = with_covariance(model, results.cov_params())
+    if (requested(results) or cov_type != "model" or constraints) and not is_penalised(results):
+        model = with_their_covariance(model, results, cov_type)
     if constraints:
         model = with_estimate(model, rank=model.estimates[0].rank - constraints, df=model.estimates[0].df - constraints)
     if model.problems and not model.estimates[0].separated and claims_convergence(results):

@@ -1,0 +1,119 @@
+"""The covariance that a result's owner asked for, unless statsmodels is known to compute it wrongly."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from ...model import Model
+from ...spec import Design
+from ..shared.adoption import with_covariance
+
+QUASI_LIKELIHOOD = "quasi-likelihood"
+_SANDWICHES = {
+    "cluster": "clustered",
+    "cluster-crv3": "clustered (CRV3)",
+    "cluster-jk": "clustered (jackknife)",
+    "hac": "HAC",
+    "hac-panel": "HAC (panel)",
+    "hac-groupsum": "HAC (Driscoll-Kraay)",
+    "robust": "clustered (GEE)",
+    "bias_reduced": "clustered (GEE, bias-reduced)",
+}
+_OTHERS = {"naive": "working correlation (GEE)", "fixed scale": "fixed scale", "fixed_scale": "fixed scale"}
+
+
+def requested(results: Any) -> str:
+    """The `cov_type` that was passed to `fit`, in lower case, or nothing for the default of a likelihood."""
+    kind = getattr(results, "cov_type", "nonrobust").lower()
+    return "" if kind in ("nonrobust", "eim", "oim") else kind
+
+
+def has_fixed_scale(results: Any) -> bool:
+    """The model's `scaletype` is that of its latest fit, but a result keeps a scale that was given as an array."""
+    return isinstance(getattr(results, "scale", None), np.ndarray)
+
+
+def with_their_covariance(model: Model, results: Any, default: str) -> Model:
+    """The model with the result's covariance. `default` names it if no `cov_type` was asked for."""
+    cov_type, design = _name(results) or default, model.spec.predictors[0].design
+    if fault := _fault(model, results):
+        return _noted(with_covariance(model, None, cov_type), f"There are no standard errors, because {fault}")
+    size = len(design.names)
+    covariance = _without_aliased(np.array(results.cov_params(), dtype=float)[:size, :size], design)
+    if cov_type == QUASI_LIKELIHOOD:
+        factor = _dispersion_correction(results)
+        covariance *= factor
+        model = model if np.isclose(factor, 1) else _noted(model, _corrected(float(results.scale), factor))
+    if _is_only_hc0(results):
+        model = _noted(model, f"statsmodels gives this kind of model HC0 errors when asked for {results.cov_type}.")
+    if model.estimates[0].separated:  # a sandwich looks precise where there is no estimate at all
+        ours = model.estimates[0].covariance
+        covariance = np.where(np.isfinite(ours), covariance, ours)
+    return with_covariance(model, covariance, cov_type)
+
+
+def _name(results: Any) -> str:
+    kind = requested(results)
+    if kind in ("hc0", "hc1", "hc2", "hc3"):
+        return f"robust ({'HC0' if _is_only_hc0(results) else kind.upper()})"
+    return (_SANDWICHES | _OTHERS).get(kind, kind)
+
+
+def _is_least_squares(results: Any) -> bool:
+    return hasattr(type(results), "cov_HC3")
+
+
+def _is_only_hc0(results: Any) -> bool:
+    return requested(results) in ("hc1", "hc2", "hc3") and not _is_least_squares(results)
+
+
+def _fault(model: Model, results: Any) -> str:
+    """Why statsmodels' covariance is wrong, and the remedy, if it is."""
+    kind, theirs = requested(results), results.model
+    is_sandwich = kind.startswith("hc") or kind in _SANDWICHES
+    if kind.startswith("hac") and np.any(getattr(theirs, "freq_weights", 1) != 1):
+        return "statsmodels' HAC covariance is wrong with freq_weights. Repeat the rows, and fit again."
+    if kind == "naive" and has_trials(results):
+        return "statsmodels' naive GEE covariance ignores the trials. Use cov_type='robust'."
+    if is_sandwich and model.spec.predictors[0].design.aliased and not _is_least_squares(results):
+        return "statsmodels' sandwich inverts a singular matrix here. Remove the redundant columns, and fit again."
+    if is_sandwich and np.isnan(results.cov_params()).all():
+        return "statsmodels could not compute its sandwich. Remove any rows of zero weight, and fit again."
+    return ""
+
+
+def has_trials(results: Any) -> bool:
+    return bool(np.any(results.model.n_trials != 1))
+
+
+def _dispersion_correction(results: Any) -> float:
+    """statsmodels leaves the trials out of Pearson's dispersion, and counts rows of no weight in its df."""
+    empty = results.model.freq_weights[results.model.var_weights == 0].sum()
+    if has_fixed_scale(results) or not (empty or has_trials(results)):
+        return 1.0
+    by_deviance = np.isclose(results.scale * results.df_resid, results.deviance, rtol=1e-7, atol=0)
+    statistic = results.deviance if by_deviance else results.pearson_chi2
+    return float(statistic / (results.df_resid - empty) / results.scale)
+
+
+def _corrected(scale: float, factor: float) -> str:
+    return (
+        f"The standard errors use a dispersion of {scale * factor:.4g}. statsmodels' {scale:.4g} is wrong, since it "
+        "ignores trials and counts rows of zero weight."
+    )
+
+
+def _without_aliased(covariance: Array, design: Design) -> Array:
+    """statsmodels shares a coefficient among columns that explain each other, and we give it to the first."""
+    if not design.aliased:
+        return covariance
+    basis, passed = design.basis, np.full(covariance.shape, np.nan)
+    shares = [basis.to_design(basis.regress(design.matrix.column(k))) for k in range(len(covariance))]
+    passed[basis.kept] = np.transpose(shares)
+    return passed @ covariance @ passed.T
+
+
+def _noted(model: Model, note: str) -> Model:
+    return replace(model, remarks=(*model.remarks, note))

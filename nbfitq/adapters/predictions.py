@@ -10,8 +10,8 @@ from ..arrays import Array
 from ..engine import one_thread
 from ..frames import as_frame
 from ..model import Model
-from .shared.auxiliary import column_of
 from .shared.black_box import black_box, predictions_model
+from .shared.columns import column_of
 from .shared.dataset import Dataset
 from .shared.encoders import numeric
 from .shared.families import family_named

@@ -14,7 +14,7 @@ from ...arrays import Array
 from ...errors import FitqError
 from ...limits import enforce
 from ...spec import INTERCEPT, Term
-from ..shared.auxiliary import column_of
+from ..shared.columns import column_of
 from ..shared.encoders import explaining, variables_in
 from .kinds import final_step, is_glum
 

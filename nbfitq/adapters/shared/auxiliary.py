@@ -1,113 +1,122 @@
-"""Values that another library was given beside the data, traced to the column that they came from."""
+"""Offsets, weights and groupings. Other libraries keep only their values, so new data need to know their column."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ...arrays import Array, PerRow
-from ...errors import FitqError, listing, unknown
+from ...errors import FitqError, listing
 from ...spec import Rows
+from .columns import evaluated, plain, same
 
 # Offsets and weights are usually one of these functions of a column.
-_FORMS: tuple[Callable[[Array], Array], ...] = (np.asarray, np.log, lambda x: 1 / x, lambda x: x**-2.0)
+_FORMS: dict[str, Callable[[Array], Array]] = {
+    "itself": np.asarray,
+    "log": np.log,
+    "reciprocal": lambda x: 1 / x,
+    "inverse square": lambda x: x**-2.0,
+}
+_KEYWORDS = {name: name for name in ("offset", "exposure", "weights", "freq_weights")} | {"grouping": "groups"}
+_FEW = 50
 
 
 @dataclass(frozen=True, eq=False)
 class Auxiliary:
-    """An offset, weight or grouping. Other libraries keep only its values, so for new data we look for its column."""
+    """`sources` are the columns that give the fitted `values`, each with its form. A `named` one is the user's word."""
 
     what: str
     values: PerRow
-    rows: Rows
-    label: str | None = None  # its column, where the user named it
+    sources: Mapping[str, str] = field(default_factory=dict)
+    named: bool = False
+
+    @classmethod
+    def traced(cls, what: str, values: PerRow, rows: Rows, hint: str | None = None) -> "Auxiliary":
+        """With every column that gives these values, or only the `hint` if that is one of them."""
+        sources = _sources(values, rows) if np.ndim(values) else {}
+        return cls(what, values, {hint: sources[hint]} if hint in sources else sources)
+
+    @classmethod
+    def covariate(cls, name: str, values: Array, rows: Rows) -> "Auxiliary":
+        """A column of a design. A constant one is an intercept, whatever else is constant in the data."""
+        what = f"covariate {name!r}"
+        return cls.traced(what, values, rows) if np.ptp(values) else cls(what, values)
+
+    def read_from(self, expression: str, rows: Rows) -> "Auxiliary":
+        """With the source that the user names, once it is seen to give the fitted values."""
+        values = np.broadcast_to(self.values, len(rows))
+        form = _form_of(plain(evaluated(rows.table, expression))[rows.positions], values)
+        if form is None:
+            raise FitqError(
+                f"{expression!r} does not give the {self.what} that this model was fitted with. Name the column that "
+                "it came from, or an expression such as 'log(days / 365)'."
+            )
+        return Auxiliary(self.what, self.values, {expression: form}, named=True)
 
     def on(self, table: pd.DataFrame) -> PerRow:
-        """The values for another table, which are missing where its column is."""
-        if self.label is not None:
-            return plain(column_of(table, self.label))
-        if not np.ndim(self.values):
-            return self.values
-        found = {label: _form(table[label], form) for label, form in self._sources if label in table.columns}
-        if not found:
+        """The values for another table, which are missing where their column is."""
+        columns = {str(label) for label in table.columns}
+        present = [name for name in self.sources if self.named or name in columns]
+        if not present:
             return self._without_column(len(table))
-        first, *others = found.values()
-        if not all(same(first, other) for other in others):
+        first, *others = (_formed(plain(evaluated(table, name)), self.sources[name]) for name in present)
+        if len(present) < len(self.sources) or not all(same(first, other) for other in others):
             raise FitqError(
-                f"The {self.what} could be any of {listing(found)}, which agree in the fitted rows but not in the new "
-                "data. Keep only the right one in the new data."
+                f"The {self.what} could be any of {listing(self.sources)}, which agree in the fitted rows but not in "
+                f"the new data. {self._remedy}"
             )
         return first
 
     @property
-    def labels(self) -> list[Any]:
-        """The columns that it may have come from."""
-        return [label for label, _ in self._sources] if np.ndim(self.values) else []
+    def column(self) -> str | None:
+        """The name of a column that simply holds these values."""
+        return next((name for name, form in self.sources.items() if form == "itself"), None)
 
     @property
-    def column(self) -> str | None:
-        """The name of a column that simply holds these values, if they vary."""
-        varies = (self.values != self.values[0]).any()
-        return next((str(label) for label, form in self._sources if not form), None) if varies else None
+    def notes(self) -> tuple[str, ...]:
+        """Which column was taken for it, unless the user said."""
+        if self.named or not self.sources:
+            return ()
+        if len(self.sources) > 1:
+            return (f"The {self.what} could be any of {listing(self.sources)}, so new data need them all, and alike.",)
+        return (f"New data take the {self.what} from {listing(self.sources)}, which matches in the fitted rows.",)
 
-    def _without_column(self, rows: int) -> Array:
+    @property
+    def _remedy(self) -> str:
+        if self.what not in _KEYWORDS:
+            return "Make it exactly one column of the data, and fit again."
+        return f"Name its column, or an expression for it, in nbfitq.as_model(result, {_KEYWORDS[self.what]}=...)."
+
+    def _without_column(self, rows: int) -> PerRow:
+        if not np.ndim(self.values):
+            return self.values
         if (self.values == self.values[0]).all():
             return np.full(rows, self.values[0])
-        if self._sources:
-            raise FitqError(f"The new data need the column {listing(self.labels[:1])}, for the {self.what}.")
+        if self.sources:
+            columns = " or ".join(map(repr, self.sources))
+            raise FitqError(f"The new data need the column {columns}, for the {self.what}. {self._remedy}")
         raise FitqError(
             f"The {self.what} is not a column of the data that the model was fitted to, so new data have none. "
-            "Make it a column of both, and fit again."
+            f"{self._remedy}"
         )
 
-    @cached_property
-    def _sources(self) -> list[tuple[Any, int]]:
-        few, table = self.rows.take(slice(50)), self.rows.table
-        forms = range(len(_FORMS) if self.values.dtype.kind == "f" else 1)
-        found = {
-            label: form
-            for label in table.columns[~table.columns.duplicated(keep=False)]
-            for form in reversed(forms)
-            if same(_form(few.column(label), form), self.values[:50])
-            and same(_form(self.rows.column(label), form), self.values)
-        }
-        return list(found.items())
+
+def _sources(values: Array, rows: Rows) -> dict[str, str]:
+    few, labels = rows.take(slice(_FEW)).frame(), rows.table.columns
+    likely = (each for each in labels[~labels.duplicated(keep=False)] if _form_of(plain(few[each]), values[:_FEW]))
+    return {str(label): form for label in likely if (form := _form_of(plain(rows.column(label)), values))}
 
 
-def _form(column: pd.Series, form: int) -> Array:
-    values = plain(column)
+def _form_of(column: Array, values: Array) -> str | None:
+    """The function of the column that gives the values."""
+    are_numbers = values.dtype.kind == "f" and column.dtype.kind in "fiub"
+    for form in _FORMS if are_numbers else ["itself"]:
+        if same(_formed(column[:_FEW], form), values[:_FEW]) and same(_formed(column, form), values):
+            return form
+    return None
+
+
+def _formed(column: Array, form: str) -> Array:
     with np.errstate(all="ignore"):
-        return _FORMS[form](values.astype(float)) if form and values.dtype.kind in "fiub" else values
-
-
-def column_of(table: pd.DataFrame, name: str) -> pd.Series:
-    labels = {str(label): label for label in table.columns}
-    if name not in labels:
-        raise unknown("column in the new data called", name, labels)
-    return table[labels[name]]
-
-
-def plain(column: pd.Series) -> Array:
-    """A column of any dtype as a NumPy array, with NaN or None where it is missing."""
-    if isinstance(column.dtype, np.dtype) or not column.hasnans:
-        return column.to_numpy()
-    if column.dtype.kind in "fiu":
-        return column.to_numpy(float, na_value=np.nan)
-    return column.astype(object).where(column.notna(), None).to_numpy()
-
-
-def same(a: Array, b: Array) -> bool:
-    """Whether two arrays hold the same labels or, to rounding, the same numbers."""
-    if a.shape != b.shape:
-        return False
-    if a.dtype.kind not in "fiub" or b.dtype.kind not in "fiub":
-        return bool(np.all((a.astype(object) == b.astype(object)) | (pd.isna(a) & pd.isna(b))))
-    if np.array_equal(a, b):
-        return True
-    a, b = a.astype(float), b.astype(float)
-    single = np.array_equal(b.astype(np.float32), b) and np.any(b % 1)  # computed in single precision
-    tolerance = 1e-6 if single else 1e-12
-    return np.allclose(a, b, tolerance, tolerance * np.abs(np.nan_to_num(b, posinf=0, neginf=0)).max(), equal_nan=True)
+        return _FORMS[form](column.astype(float)) if form != "itself" and column.dtype.kind in "fiub" else column

@@ -13,7 +13,8 @@ from ...errors import FitqError, listing, plural, unknown
 from ...families import Family
 from ...formula.columns import clean
 from ...spec import Observations, Rows, Spec
-from .auxiliary import Auxiliary, column_of, plain, same
+from .auxiliary import Auxiliary
+from .columns import column_of, plain, same
 from .reader import PredictorReader, TableReader
 from .response import Response
 
@@ -66,8 +67,8 @@ class Dataset:
         return series
 
     def auxiliary(self, values: Any, what: str, otherwise: float) -> Auxiliary:
-        label = None if values is None else self.add(values, what)
-        return Auxiliary(what, otherwise, Rows.all_of(self.table), label)
+        sources = {} if values is None else {self.add(values, what): "itself"}
+        return Auxiliary(what, otherwise, sources, named=True)
 
     def response(self, name: str, family: Family, event: Any = None) -> Response:
         """Of two labels, the later is the event unless another is named."""

@@ -10,7 +10,6 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -22,7 +21,8 @@ from ...arrays import Array
 from ...errors import FitqError
 from ...formula.columns import clean, numbers
 from ...spec import INTERCEPT, Design, Rows, Term
-from .auxiliary import Auxiliary, column_of, plain, same
+from .auxiliary import Auxiliary
+from .columns import column_of, plain, same
 
 _NAME = re.compile(r"""Q\(['"](.+?)['"]\)|`(.+?)`|'[^']*'|"[^"]*"|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=(?!=)))""")
 
@@ -92,27 +92,26 @@ class ByName:
         return dense
 
 
-@dataclass(frozen=True, eq=False)
 class ByValue:
     """A second design, whose formula was not kept. Each column is found in the main design or in the data."""
 
-    dense: Array
-    names: Sequence[str]
-    rows: Rows
-    main: Design
-    encoder: Encoder
+    def __init__(self, dense: Array, names: Sequence[str], rows: Rows, main: Design, encoder: Encoder) -> None:
+        self.encoder = encoder
+        self.columns = [_found(name, values, rows, main) for name, values in zip(names, dense.T, strict=True)]
 
     def __call__(self, table: pd.DataFrame) -> Array:
-        known = [self.main.matrix.column(k) for k in range(len(self.main.names))]
-        dense, fresh = np.empty((len(table), len(self.names))), self.encoder(table)
-        for k, (name, values) in enumerate(zip(self.names, self.dense.T, strict=True)):
-            twin = next(
-                (j for j, each in enumerate(known) if same(each[:50], values[:50]) and same(each, values)), None
-            )
-            dense[:, k] = (
-                Auxiliary(f"covariate {name!r}", values, self.rows).on(table) if twin is None else fresh[:, twin]
-            )
-        return dense
+        main = self.encoder(table)
+        columns = [main[:, each] if isinstance(each, int) else each.on(table) for each in self.columns]
+        return np.column_stack(columns).astype(float)
+
+
+def _found(name: str, values: Array, rows: Rows, main: Design) -> int | Auxiliary:
+    """The place of these values in the main design, or else their source in the data."""
+    for place in range(len(main.names)):
+        column = main.matrix.column(place)
+        if same(column[:50], values[:50]) and same(column, values):
+            return place
+    return Auxiliary.covariate(name, values, rows)
 
 
 class ByFormula(Portable):
@@ -167,9 +166,10 @@ class _PatsyPickler(pickle.Pickler):
         self.columns = columns
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value).__name__ == "EvalEnvironment":  # without what columns hide and fitted transforms replace
+        if type(value).__name__ == "EvalEnvironment":  # without frames, and what columns and fitted transforms replace
             scope = {name: each for scope in reversed(value._namespaces) for name, each in scope.items()}
             spent = {*self.columns, *(name for name in scope if hasattr(scope[name], "__patsy_stateful_transform__"))}
+            spent |= {name for name in scope if isinstance(scope[name], pd.DataFrame)}
             return type(value), ([{name: scope[name] for name in scope.keys() - spent}], value.flags)
         if isinstance(value, ModuleType):
             return importlib.import_module, (value.__name__,)

@@ -10,9 +10,9 @@ import pandas as pd
 from ...arrays import Array, PerRow
 from ...errors import FitqError, listing
 from ...families import Family
-from ...formula import evaluate_on, observe
-from ...spec import Observations, Rows
-from .auxiliary import column_of
+from ...formula import observe
+from ...spec import Observations
+from .columns import evaluated
 from .encoders import numeric
 
 _LEVEL = re.compile(r"(.+?)\[(?:T\.)?(.*)\]")
@@ -43,8 +43,7 @@ class Response:
         return np.column_stack([self._values(table, expression) for expression in self.expressions])
 
     def _values(self, table: pd.DataFrame, expression: str) -> Array:
-        is_code = expression not in map(str, table.columns) and "(" in expression
-        column = evaluate_on(Rows.all_of(table), expression) if is_code else column_of(table, expression)
+        column = evaluated(table, expression)
         if not self.levels:
             return numeric(column, expression)
         codes, found = pd.factorize(column)

@@ -10,7 +10,7 @@ from ...arrays import Array
 from ...errors import FitqError
 from ...frames import as_frame
 from ...spec import Rows
-from ..shared.auxiliary import plain, same
+from ..shared.columns import plain, same
 from ..shared.encoders import Encoder
 
 _SAMPLE = 500

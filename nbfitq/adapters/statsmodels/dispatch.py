@@ -1,14 +1,17 @@
 """`as_model`: choosing the reader for a statsmodels result."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ...engine import one_thread
 from ...errors import FitqError
 from ...model import Model
 from . import bayes, beta, discrete, gam, glm, linear, mixed, two_part
+from .inputs import has_formula
+from .sources import with_sources
 
 # By the nearest of a model's classes that is statsmodels' own, since GEE, for one, is a subclass of GLM.
-READERS = {
+READERS: dict[str, Callable[[Any], Model]] = {
     "OLS": linear.read_least_squares,
     "WLS": linear.read_least_squares,
     "GLS": linear.read_gls,
@@ -32,10 +35,22 @@ READERS = {
 }
 
 
-def as_model(model: Any) -> Model:
+def as_model(
+    model: Any,
+    *,
+    offset: str | None = None,
+    exposure: str | None = None,
+    weights: str | None = None,
+    freq_weights: str | None = None,
+    groups: str | None = None,
+) -> Model:
     """A fitted statsmodels model as nbfitq's own kind, with its coefficients unchanged.
 
     Every diagnostic does this for itself. Call it to see the model as nbfitq does, or to read a large one only once.
+
+    offset, exposure, weights, freq_weights, groups: the column that each came from, or an expression such as
+        `"log(days / 365)"`, for new data. statsmodels keeps only their values, so by default a column that matches is
+        looked for, and named in the notes.
 
     >>> import nbfitq as fq, statsmodels.api as sm
     >>> spector = sm.datasets.spector.load_pandas().data
@@ -43,6 +58,9 @@ def as_model(model: Any) -> Model:
     >>> round(model.aic, 2), round(float(model.fitted.sum()))
     (33.78, 11)
     """
+    keywords = {"offset": offset, "exposure": exposure, "weights": weights, "freq_weights": freq_weights}
+    named = {what: column for what, column in keywords.items() if column is not None}
+    _check_names(model, named if groups is None else named | {"groups": groups})
     if isinstance(model, Model):
         return model
     results = getattr(model, "_results", model)  # without the wrapper that labels its arrays
@@ -55,7 +73,18 @@ def as_model(model: Any) -> Model:
             "its predictions to nbfitq.from_predictions."
         )
     with one_thread():
-        return READERS[kind](results)
+        read = READERS[kind](results) if groups is None else mixed.read_mixed(results, groups)
+    return with_sources(read, named, from_arrays=not has_formula(results.model))
+
+
+def _check_names(model: Any, named: dict[str, Any]) -> None:
+    for what, column in named.items():
+        if isinstance(model, Model):
+            raise FitqError(f"This model already knows its columns. Give `{what}` with the statsmodels result itself.")
+        if not isinstance(column, str):
+            raise FitqError(f"`{what}` must be the name of a column, since the result already has the values.")
+        if what == "groups" and _statsmodels_kind(getattr(model, "model", None)) != "MixedLM":
+            raise FitqError("Only the predictions of a MixedLM depend on its groups. Leave out `groups`.")
 
 
 def _statsmodels_kind(model: Any) -> str:

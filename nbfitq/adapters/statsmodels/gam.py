@@ -11,7 +11,7 @@ from ...errors import FitqError
 from ...model import Model
 from ...spec import Term
 from ..shared.adoption import Caveats, with_estimate
-from ..shared.auxiliary import column_of
+from ..shared.columns import column_of
 from ..shared.encoders import Described, Portable, explaining, numeric
 from .glm import read_family
 from .inputs import Inputs, column_names

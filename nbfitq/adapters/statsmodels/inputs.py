@@ -62,17 +62,15 @@ class Inputs:
 
     def predictor(self, link: Link, offset: bool = True) -> PredictorReader:
         """The model's main linear predictor. statsmodels keeps an exposure as its log."""
-        offsets = [
-            Auxiliary(name, self._auxiliary[name], self.rows)
-            for name in ("offset", "exposure")
-            if name in self._auxiliary
-        ]
-        return PredictorReader(self.design, link, self.encoder, offsets if offset else ())
+        offsets = [self._traced(name) for name in ("offset", "exposure") if offset and name in self._auxiliary]
+        return PredictorReader(self.design, link, self.encoder, offsets)
 
     def second_predictor(self, dense: Array, names: Sequence[str], link: Link) -> PredictorReader:
         """A predictor that was given as a matrix, such as that of the zeros in a zero-inflated model."""
         dense = self.own(dense)
-        columns = [Auxiliary(name, values, self.rows).column for name, values in zip(names, dense.T, strict=True)]
+        columns = [
+            Auxiliary.covariate(name, values, self.rows).column for name, values in zip(names, dense.T, strict=True)
+        ]
         if len(set(known := [column or name for column, name in zip(columns, names, strict=True)])) == len(names):
             names = known
         encoder = ByValue(dense, names, self.rows, self.design, self.encoder)
@@ -85,9 +83,7 @@ class Inputs:
         hold: Mapping[str, float] | None = None,
         latent: Sequence[LatentTerm] = (),
     ) -> Spec:
-        weights, frequencies = (
-            Auxiliary(name, self._auxiliary[name], self.rows) for name in ("weights", "freq_weights")
-        )
+        weights, frequencies = self._traced("weights"), self._traced("freq_weights")
         observed, notes = self.response.observe(self.values, family, weights.values, frequencies.values, strict=False)
         predictors = tuple(reader.fitted(latent) for reader in readers)
         formula = " + ".join([self.formula, *(term.name for term in latent)])
@@ -96,6 +92,11 @@ class Inputs:
             return replace(spec, reader=Refusal(self.rows.caveat))
         strict = not family.outside(observed.y, observed.weights).any()
         return replace(spec, reader=TableReader(spec, self.response, weights, frequencies, readers, strict=strict))
+
+    def _traced(self, name: str) -> Auxiliary:
+        """A Series keeps its name through a log or a division, so the name only chooses among columns that match."""
+        kept = getattr(self.model, "_var_weights_name" if name == "weights" else f"_{name}_name", None)
+        return Auxiliary.traced(name, self._auxiliary[name], self.rows, kept if has_formula(self.model) else name)
 
     def _with_weight(self, weights: PerRow) -> Array | None:
         if np.all(weights > 0):
@@ -155,13 +156,16 @@ class Inputs:
                 1 - self.values[:, 0].astype(int), self.response.levels
             )
         for name, values in self._auxiliary.items():
-            label = getattr(self.model, "_var_weights_name" if name == "weights" else f"_{name}_name", None)
             if np.ndim(values):
-                columns[label or name] = np.exp(values) if name == "exposure" else values
+                columns[name] = np.exp(values) if name == "exposure" else values
         for name, values in (columns | {name: self.own(values, None) for name, values in others.items()}).items():
             if name not in table.columns:
                 table[name] = values
         return Rows.all_of(table)
+
+
+def has_formula(model: Any) -> bool:
+    return getattr(model.data, "frame", None) is not None
 
 
 def _recipe(model: Any) -> Any:

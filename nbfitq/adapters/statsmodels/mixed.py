@@ -12,12 +12,14 @@ from ...errors import FitqError
 from ...families import get_family, get_link
 from ...latent import Groups
 from ...model import Model
+from ...spec import Rows
 from ..shared.adoption import PENALISED, Caveats, adopted
 from ..shared.auxiliary import Auxiliary
 from ..shared.encoders import ByValue
-from .inputs import Inputs
+from .inputs import Inputs, has_formula
 from .random_effects import GroupEffects, VarianceComponent, component
 from .results import source_of
+from .sources import named_source
 
 _FAILED = (
     "This MixedLM fit failed, whatever statsmodels reports: its fixed effects are not the best ones for its variances. "
@@ -26,15 +28,18 @@ _FAILED = (
 _PATTERNED = Caveats.of("Some parameters were held with `free`", "Write the model for nbfitq.fit.", "df", "refit")
 
 
-def read_mixed(results: Any) -> Model:
+def read_mixed(results: Any, grouping: str | None = None) -> Model:
     model = results.model
     names = [str(name) for name in model.data.exog_re_names or ()] if model.k_re else []
     slopes = dict(zip(names, model.exog_re.T, strict=False)) if model.k_re else {}
     inputs = Inputs(model, others={"groups": model.groups} | {n: x for n, x in slopes.items() if np.ptp(x)})
     groups = _grouping(inputs, names)
+    if grouping is not None:
+        groups = named_source(groups, grouping, inputs.rows, not has_formula(model))
     sizes, caveats = _structure(results)
+    caveats |= Caveats(remarks=groups.notes)
     readers: list[GroupEffects | VarianceComponent] = [_correlated(inputs, groups, names, sizes)] if model.k_re else []
-    readers += [_component(model, number, groups) for number in range(model.k_vc)]
+    readers += [_component(model, number, groups, inputs.rows) for number in range(model.k_vc)]
     covariances = [np.asarray(results.cov_re)] * bool(model.k_re) + [np.array([[each]]) for each in results.vcomp]
     if not all(np.isfinite(each).all() for each in covariances):
         raise FitqError(_FAILED)
@@ -54,12 +59,13 @@ def read_mixed(results: Any) -> Model:
 
 def _grouping(inputs: Inputs, effects: list[str]) -> Auxiliary:
     """With missing="drop" statsmodels discards the groups' column, whose name stays on the random intercept."""
-    groups = Auxiliary("grouping", inputs.own(inputs.model.groups, None), inputs.rows)
-    table, name = inputs.rows.table, next(iter(effects), "groups").removesuffix(" Var")
-    if groups.labels or inputs.rows.dropped or name in table.columns:
+    labels, rows = inputs.own(inputs.model.groups, None), inputs.rows
+    name = next(iter(effects), "groups").removesuffix(" Var") if has_formula(inputs.model) else "groups"
+    groups = Auxiliary.traced("grouping", labels, rows, name)
+    if groups.sources or rows.dropped or name in rows.table.columns:
         return groups
-    table[name] = groups.values[np.argsort(inputs.rows.positions)]
-    return replace(groups)
+    rows.table[name] = labels[np.argsort(rows.positions)]
+    return replace(groups, sources={name: "itself"})
 
 
 def _structure(results: Any) -> tuple[list[int], Caveats]:
@@ -82,7 +88,7 @@ def _correlated(inputs: Inputs, groups: Auxiliary, names: list[str], sizes: list
     covariates = inputs.own(inputs.model.exog_re)
     names = ["Intercept" if (column == 1).all() else name for name, column in zip(names, covariates.T, strict=True)]
     codes, levels = pd.factorize(groups.values, sort=True)
-    grouping = str(next(iter(groups.labels), "groups"))
+    grouping = next(iter(groups.sources), "groups")
     effects = " + ".join(["1" if "Intercept" in names else "0", *(name for name in names if name != "Intercept")])
     name = f"({effects.removeprefix('1 + ')} {'|' if len(sizes) == 1 else '||'} {grouping})"
     variables = tuple(each for each in (grouping, *names) if each in inputs.rows.table.columns)
@@ -90,13 +96,13 @@ def _correlated(inputs: Inputs, groups: Auxiliary, names: list[str], sizes: list
     return GroupEffects(term, groups, ByValue(covariates, names, inputs.rows, inputs.design, inputs.encoder))
 
 
-def _component(model: Any, number: int, groups: Auxiliary) -> VarianceComponent:
+def _component(model: Any, number: int, groups: Auxiliary, rows: Rows) -> VarianceComponent:
     """statsmodels keeps a variance component as one small design for each group."""
     given, labels = model.exog_vc, model.group_labels
     order: Array = np.concatenate([model.row_indices[label] for label in labels])
     matrix = sparse.csr_array(sparse.block_diag(given.mats[number], format="csr"))[np.argsort(order)]
     columns = [name for names in given.colnames[number] for name in names]
-    found = component(given.names[number], matrix, columns, groups, groups.rows)
+    found = component(given.names[number], matrix, columns, groups, rows)
     owners = [label for label, names in zip(labels, given.colnames[number], strict=True) for _ in names]
     return replace(found, term=replace(found.term, levels=pd.MultiIndex.from_arrays([owners, columns])))
 

@@ -11,7 +11,8 @@ from ...arrays import Array
 from ...errors import FitqError
 from ...latent import Groups
 from ...spec import Rows
-from ..shared.auxiliary import Auxiliary, column_of, plain
+from ..shared.auxiliary import Auxiliary
+from ..shared.columns import column_of, plain
 from ..shared.encoders import Encoder, variables_in
 
 
@@ -37,6 +38,7 @@ class VarianceComponent:
     factors: Sequence[str]
     groups: Auxiliary | None
     rows: Rows
+    covariate: Auxiliary
 
     def __call__(self, table: pd.DataFrame) -> tuple[Groups, Array]:
         known, codes = self._keys(self.rows.frame()), self.term.index[:, 0]
@@ -48,9 +50,7 @@ class VarianceComponent:
             )
         keys = self._keys(table)
         places = lookup.index.get_indexer(pd.MultiIndex.from_frame(keys))
-        values = (
-            Auxiliary(f"covariate of {self.term.name}", self.term.values[:, 0, 0], self.rows).on(table).astype(float)
-        )
+        values = self.covariate.on(table).astype(float)
         term = self.term.at(np.where(places < 0, -1, lookup.to_numpy()[places]), values[:, None])
         return term, keys.isna().any(axis=1).to_numpy() | np.isnan(values)
 
@@ -76,4 +76,4 @@ def component(
     )
     if (values[used] != 1).any():
         term = replace(term, name=f"(slope | {name})", effect_names=("slope",))
-    return VarianceComponent(term, factors, groups, rows)
+    return VarianceComponent(term, factors, groups, rows, Auxiliary.covariate(term.name, values[:, 0], rows))

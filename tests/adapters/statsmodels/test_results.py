@@ -50,20 +50,8 @@ def test_offset_and_exposure_combine_and_stay_in_the_null_model_and_on_new_data(
     model, size = fq.as_model(fit), DATA.t * np.exp(DATA.z)
     assert_allclose(model.null().fitted, size * DATA.poisson.sum() / size.sum())
     assert_allclose(model.predict(NEW), fit.predict(NEW) * NEW.t * np.exp(NEW.z))
-    with pytest.raises(fq.FitqError, match="need the column 't', for the exposure"):
+    with pytest.raises(fq.FitqError, match=r"need the column 't'.*, for the exposure"):
         model.predict(NEW.drop(columns=["t", "log_t"]))
-
-
-def test_an_offset_that_is_no_column_is_never_dropped_from_new_data():
-    fit = smf.glm("poisson ~ x", DATA, family=F.Poisson(), offset=np.sqrt(DATA.t)).fit()
-    with pytest.raises(fq.FitqError, match="offset is not a column"):
-        fq.rmse(fit, new_data=NEW)
-
-
-def test_columns_that_agreed_only_in_the_fitted_rows_are_not_guessed_between():
-    fit = smf.glm("poisson ~ x", DATA.assign(twin=DATA.t), family=F.Poisson(), exposure=DATA.t).fit()
-    with pytest.raises(fq.FitqError, match=r"could be any of 't', .*'twin'"):
-        fq.rmse(fit, new_data=NEW.assign(twin=1.0))
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def _compared(batch: Batch, new_data: pd.DataFrame | None) -> Comparison:
     try:
         return compare(batch.models, new_data=new_data)
     except FitqError:
-        if not batch.drop_strangers():
+        if not batch.drop_mismatched():
             raise
     return _compared(batch, new_data)
 

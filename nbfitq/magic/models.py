@@ -59,7 +59,7 @@ class Batch:
         except FitqError as error:
             self.failures.append(f"The intercept-only model could not be added. {error}")
 
-    def drop_strangers(self) -> bool:
+    def drop_mismatched(self) -> bool:
         """Leave out the models that are not of the response and data of most. Says whether there were any."""
         responses = Counter(model.observed.name for model in self.models.values())
         anchor = max(self.models, key=lambda name: responses[self.models[name].observed.name])

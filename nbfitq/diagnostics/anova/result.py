@@ -18,7 +18,7 @@ from ...model import Model
 from ...spec import INTERCEPT
 from ..compare_deviance import deviance_digits
 from ..shared.comparing import caveats
-from ..shared.comparing.cells import Sheet
+from ..shared.comparing.cells import Cells
 from ..shared.comparing.lineup import named
 from ..shared.comparing.refits import by_ml, can_refit, deviance_shape, explained, shape_text
 from .nesting import nested
@@ -130,32 +130,32 @@ def anova(model: Any, *more: Any, sequential: bool = False, new_data: Any = None
 
 
 def _analysed(steps: Sequence[Step], fits: Submodels, kind: Kind, notes: Sequence[str]) -> Anova:
-    full, sheet = fits.model, Sheet([step.term for step in steps])
+    full, cells = fits.model, Cells([step.term for step in steps])
     bare = kind != "nested" and not any(INTERCEPT in each.term_names for each in full.spec.predictors)
     total = fits.held(frozenset()).deviance if bare else full.baseline(full.shape).deviance
     dispersion = dispersion_of(full) if full.in_sample else None
     with progress(len(steps), "Refitting for") as tick:
         for step in steps:
             tick(step.term)
-            _fill_row(sheet, step, fits, total, dispersion)
+            _fill_row(cells, step, fits, total, dispersion)
     test = "" if not full.in_sample else "LRT" if dispersion is None else "F"
     about_zero = ["The model has no intercept, so shares are of the deviance with no terms at all, as in R."] * bare
-    notes = (*notes, *about_zero, *_caveats(full, steps, test), *dict.fromkeys(sheet.notes), *full.notes)
-    frame = sheet.frame(_COLUMNS).rename_axis("term")
-    return Anova(full, frame, sheet.blanks, kind, test, explained(full.deviance, total), notes)
+    notes = (*notes, *about_zero, *_caveats(full, steps, test), *dict.fromkeys(cells.notes), *full.notes)
+    frame = cells.frame(_COLUMNS).rename_axis("term")
+    return Anova(full, frame, cells.blanks, kind, test, explained(full.deviance, total), notes)
 
 
-def _fill_row(sheet: Sheet, step: Step, fits: Submodels, total: float, dispersion: float | None) -> None:
+def _fill_row(cells: Cells, step: Step, fits: Submodels, total: float, dispersion: float | None) -> None:
     try:
         larger, smaller = fits.held(step.larger), fits.held(step.smaller)
         difference = smaller.deviance - larger.deviance
-        sheet.put(step.term, "df", larger.size - smaller.size)
-        sheet.put(step.term, "deviance", difference if larger.size > smaller.size else 0.0)
-        sheet.put(step.term, "deviance_explained", sheet.values["deviance"][step.term] / total)
+        cells.put(step.term, "df", larger.size - smaller.size)
+        cells.put(step.term, "deviance", difference if larger.size > smaller.size else 0.0)
+        cells.put(step.term, "deviance_explained", cells.values["deviance"][step.term] / total)
         if fits.model.in_sample:
-            fill_test(sheet, step, fits, dispersion)
+            fill_test(cells, step, fits, dispersion)
     except FitqError as error:
-        sheet.leave(step.term, str(error), *_COLUMNS)
+        cells.leave(step.term, str(error), *_COLUMNS)
 
 
 def _caveats(model: Model, steps: Sequence[Step], test: str) -> Iterator[str]:

@@ -22,7 +22,7 @@ class Step(NamedTuple):
     inside: bool = False  # an interaction that contains the term was left out of both
 
 
-class Summary(NamedTuple):
+class FitSummary(NamedTuple):
     deviance: float
     loglik: float
     size: float  # the parameters other than the shape
@@ -36,16 +36,16 @@ class Submodels:
 
     model: Model  # the largest
     make: Callable[[Hashable, Mapping[str, float]], Model]
-    _known: dict[tuple[Hashable, bool], Summary] = field(default_factory=dict)
+    _known: dict[tuple[Hashable, bool], FitSummary] = field(default_factory=dict)
 
-    def held(self, key: Hashable) -> Summary:
+    def held(self, key: Hashable) -> FitSummary:
         """At the largest model's shape."""
         return self._summary(key, deviance_shape(self.model))
 
-    def free(self, key: Hashable) -> Summary:
+    def free(self, key: Hashable) -> FitSummary:
         return self._summary(key, {})
 
-    def _summary(self, key: Hashable, shape: Mapping[str, float]) -> Summary:
+    def _summary(self, key: Hashable, shape: Mapping[str, float]) -> FitSummary:
         if (key, bool(shape)) not in self._known:
             self._known[key, bool(shape)] = _summarised(self.make(key, shape))
         return self._known[key, bool(shape)]
@@ -89,10 +89,10 @@ def _with_terms(model: Model, everything: frozenset[str], names: Any, shape: Map
     return fitted.scored(model.spec.keeping(names)) if model.training else fitted
 
 
-def _summarised(model: Model) -> Summary:
+def _summarised(model: Model) -> FitSummary:
     # Under separation the estimates have no limit, but the likelihood and the deviance do.
     if any(each.problem and not each.separated for each in model.estimates):
         raise FitqError(f"The fit of {model.formula} did not converge.")
     latent = [term for each in model.spec.predictors for term in each.latent]
     variances, fields = sum(term.width for term in latent), sum(isinstance(term, Field) for term in latent)
-    return Summary(model.deviance, sum(each.loglik for each in model.estimates), size_of(model), variances, fields)
+    return FitSummary(model.deviance, sum(each.loglik for each in model.estimates), size_of(model), variances, fields)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from ...model import Model
-from ..shared.comparing.cells import Sheet
+from ..shared.comparing.cells import Cells
 from ..shared.comparing.refits import deviance_shape
-from .submodels import Step, Submodels, Summary
+from .submodels import FitSummary, Step, Submodels
 
 _TEST = ("statistic", "p_value")
 _HALVED = "A variance of zero is on the boundary, so the p-value of a single variance is half the chi-squared one."
@@ -31,32 +31,32 @@ def dispersion_of(model: Model) -> float | None:
     return observed.total((observed.y - unit.mean) ** 2 / unit.variance) / model.df_resid  # Pearson's
 
 
-def fill_test(sheet: Sheet, step: Step, fits: Submodels, dispersion: float | None) -> None:
-    model, df = fits.model, sheet.values["df"][step.term]
+def fill_test(cells: Cells, step: Step, fits: Submodels, dispersion: float | None) -> None:
+    model, df = fits.model, cells.values["df"][step.term]
     if df <= 0:
-        sheet.leave(step.term, "The other terms already contain it, so it adds nothing to test.", "delta_aic", *_TEST)
+        cells.leave(step.term, "The other terms already contain it, so it adds nothing to test.", "delta_aic", *_TEST)
         return
     if reason := model.why_not("likelihood", "df"):
-        sheet.leave(step.term, reason, "delta_aic", *_TEST)
+        cells.leave(step.term, reason, "delta_aic", *_TEST)
     else:
         larger, smaller = fits.free(step.larger), fits.free(step.smaller)
         ratio = max(2 * (larger.loglik - smaller.loglik), 0.0)
-        sheet.put(step.term, "delta_aic", ratio - 2 * df)
+        cells.put(step.term, "delta_aic", ratio - 2 * df)
         if dispersion is None:
-            _fill_ratio(sheet, step.term, ratio, larger, smaller)
+            _fill_ratio(cells, step.term, ratio, larger, smaller)
     if dispersion is not None and dispersion > 0:
-        statistic = max(sheet.values["deviance"][step.term], 0.0) / df / dispersion
-        sheet.put(step.term, "statistic", statistic)
-        sheet.put(step.term, "p_value", special.fdtrc(df, model.df_resid, statistic))
+        statistic = max(cells.values["deviance"][step.term], 0.0) / df / dispersion
+        cells.put(step.term, "statistic", statistic)
+        cells.put(step.term, "p_value", special.fdtrc(df, model.df_resid, statistic))
 
 
-def _fill_ratio(sheet: Sheet, term: str, ratio: float, larger: Summary, smaller: Summary) -> None:
-    sheet.put(term, "statistic", ratio)
+def _fill_ratio(cells: Cells, term: str, ratio: float, larger: FitSummary, smaller: FitSummary) -> None:
+    cells.put(term, "statistic", ratio)
     if larger.fields > smaller.fields:
-        sheet.leave(term, _NO_NULL, "p_value")
+        cells.leave(term, _NO_NULL, "p_value")
         return
     df, on_boundary = larger.size - smaller.size, larger.variances > smaller.variances
     halved = on_boundary and df == 1 and ratio > 1e-6
-    sheet.put(term, "p_value", special.chdtrc(df, ratio) / (2 if halved else 1))
+    cells.put(term, "p_value", special.chdtrc(df, ratio) / (2 if halved else 1))
     if on_boundary:
-        sheet.notes.append(_HALVED if df == 1 else _CAUTIOUS)
+        cells.notes.append(_HALVED if df == 1 else _CAUTIOUS)

@@ -13,7 +13,7 @@ from ...errors import FitqError, unknown
 from ...formula import caller_scope
 from ...model import Model
 from ..shared.comparing import caveats
-from ..shared.comparing.cells import Sheet
+from ..shared.comparing.cells import Cells
 from ..shared.comparing.likelihoods import fill_differences, fill_likelihoods
 from ..shared.comparing.lineup import Lineup, line_up, named
 from ..shared.comparing.ranking import HELD_OUT, Ranking, rank
@@ -96,16 +96,16 @@ def compare(*models: Any, new_data: Any = None, **named_models: Any) -> Comparis
     judged = given if new_data is None else {name: _on(name, model, new_data) for name, model in given.items()}
     with progress(len(given), "Comparing") as step:
         lineup = line_up(judged).map(by_ml)
-        sheet, groups = Sheet(list(given)), deviance_groups(lineup)
-        fill_likelihoods(sheet, lineup)
+        cells, groups = Cells(list(given)), deviance_groups(lineup)
+        fill_likelihoods(cells, lineup)
         for names in groups:
-            fill_deviances(sheet, {name: lineup.models[name] for name in names}, step)
-    fill_rmse(sheet, lineup)
+            fill_deviances(cells, {name: lineup.models[name] for name in names}, step)
+    fill_rmse(cells, lineup)
     held_out = not any(model.in_sample for model in lineup.models.values())
-    frame = _frame(sheet, lineup.models, held_out)
-    ranking = rank(sheet, HELD_OUT if held_out else ["aic"], lineup.models, groups)  # only AIC allows for overfitting
-    notes = [*lineup.notes, *caveats.refitted_by_ml(judged, lineup.models), *sheet.notes, *_caveats(lineup, groups)]
-    return Comparison(given, lineup.models, frame, sheet.blanks, ranking, len(groups) == 1, tuple(notes))
+    frame = _frame(cells, lineup.models, held_out)
+    ranking = rank(cells, HELD_OUT if held_out else ["aic"], lineup.models, groups)  # only AIC allows for overfitting
+    notes = [*lineup.notes, *caveats.refitted_by_ml(judged, lineup.models), *cells.notes, *_caveats(lineup, groups)]
+    return Comparison(given, lineup.models, frame, cells.blanks, ranking, len(groups) == 1, tuple(notes))
 
 
 def _on(name: str, model: Model, new_data: Any) -> Model:
@@ -115,16 +115,16 @@ def _on(name: str, model: Model, new_data: Any) -> Model:
         raise FitqError(f"{name}: {error}") from None
 
 
-def _frame(sheet: Sheet, models: Mapping[str, Model], held_out: bool) -> pd.DataFrame:
-    fill_differences(sheet, models, "aic")
+def _frame(cells: Cells, models: Mapping[str, Model], held_out: bool) -> pd.DataFrame:
+    fill_differences(cells, models, "aic")
     more = []
     if held_out:
-        fill_differences(sheet, models, "loglik", lower_wins=False)
+        fill_differences(cells, models, "loglik", lower_wins=False)
         more = ["delta_loglik"]
     elif any(model.spec.has_latent for model in models.values()):
-        fill_differences(sheet, models, "caic")
+        fill_differences(cells, models, "caic")
         more = ["edf", "caic", "delta_caic"]
-    frame, each = sheet.frame(_COLUMNS + more), models.values()
+    frame, each = cells.frame(_COLUMNS + more), models.values()
     frame.insert(0, "nobs", [model.nobs for model in each])
     return frame.assign(
         converged=[model.converged for model in each],

@@ -75,13 +75,13 @@ def _reading(comparison: "Comparison", frame: pd.DataFrame) -> Reading:
     if len(failed):
         scope += f" {joined(failed)} did not converge."
     if (best := comparison.best) is not None:
-        left = [name for name in frame.index if name not in comparison.ranking.contests[0] and name not in failed]
+        left = [name for name in frame.index if name not in comparison.ranking.orders[0] and name not in failed]
         unranked = f" {joined(left)} could not be ranked with the rest." if left else ""
         return Reading(_verdict(comparison, frame, best), tone, scope + unranked)
-    if comparison.ranking.contests:
+    if comparison.ranking.orders:
         winners = (
             f"{names[0]!r} among models of {kind_of(comparison.compared[names[0]])}"
-            for names in comparison.ranking.contests
+            for names in comparison.ranking.orders
         )
         label = BEST_LABELS[comparison.ranking.criterion]
         text = f"There is no single ranking. The {label} belongs to {', and to '.join(winners)}."
@@ -95,7 +95,7 @@ def _reading(comparison: "Comparison", frame: pd.DataFrame) -> Reading:
 
 
 def _verdict(comparison: "Comparison", frame: pd.DataFrame, best: str) -> str:
-    criterion, others = comparison.ranking.criterion, comparison.ranking.contests[0][1:]
+    criterion, others = comparison.ranking.criterion, comparison.ranking.orders[0][1:]
     gaps, share = (frame[criterion] - frame.at[best, criterion]).abs(), frame.at[best, "deviance_explained"]
     family = "" if comparison.one_deviance else f"{comparison.compared[best].family.name} "
     explains = f"explains {percent(share)} of the {family}deviance and " if share > 5e-4 else ""
@@ -108,7 +108,7 @@ def _verdict(comparison: "Comparison", frame: pd.DataFrame, best: str) -> str:
 def _which_criterion(comparison: "Comparison", frame: pd.DataFrame) -> Iterator[Text]:
     if "caic" not in frame or comparison.best is None:
         return
-    by_caic = frame["caic"][list(comparison.ranking.contests[0])].idxmin()
+    by_caic = frame["caic"][list(comparison.ranking.orders[0])].idxmin()
     outcome = "Here they agree" if by_caic == comparison.best else f"Here they differ: cAIC prefers {by_caic!r}"
     yield Text(
         "Choose by AIC to draw conclusions about the population or predict for new groups and areas, and by cAIC to "

@@ -19,19 +19,19 @@ from ...latent import Field, Groups
 from ...model import Model
 from ..compare.result import Comparison
 from ..shared.comparing import caveats
-from ..shared.comparing.cells import Sheet
+from ..shared.comparing.cells import Cells
 from ..shared.comparing.likelihoods import scale_notes
 from ..shared.comparing.lineup import Lineup, line_up, named
 from ..shared.comparing.ranking import HELD_OUT, Ranking
 from ..shared.comparing.refits import can_refit
 from ..shared.comparing.shares import deviance_groups
 from .folds import Folds, make_folds
-from .totals import Tally, fill_totals
+from .totals import Scorer, fill_totals
 from .view import describe
-from .worker import Scores, packed, run_fold
+from .worker import RowScores, packed, run_fold
 
 _COLUMNS = ["deviance", *(prefix + measure for measure in HELD_OUT for prefix in ("", "delta_", "se_"))]
-Outcome = Mapping[str, Scores | str]
+Outcome = Mapping[str, RowScores | str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +135,8 @@ def _run(lineup: Lineup, plan: Folds, groups: list[list[str]], n_jobs: int | Non
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise FitqError(f"n_jobs is a number of workers, or -1 for one a core, not {n_jobs!r}.")
-    entrants = {name: packed(m, plan.spread(m.spec)) for name, m in lineup.models.items() if can_refit(m)}
-    tasks = (delayed(run_fold)(entrants, groups, *plan.split(fold)) for fold in range(len(plan.labels)))
+    candidates = {name: packed(m, plan.spread(m.spec)) for name, m in lineup.models.items() if can_refit(m)}
+    tasks = (delayed(run_fold)(candidates, groups, *plan.split(fold)) for fold in range(len(plan.labels)))
     outcomes = []
     with progress(len(plan.labels), "Cross-validating") as step:
         step()
@@ -151,16 +151,16 @@ def _result(
     lineup: Lineup, plan: Folds, groups: list[list[str]], outcomes: list[Outcome], seed: int
 ) -> CrossValidation:
     held = [plan.split(fold)[1] for fold in range(len(outcomes))]
-    tally, sheet = Tally(lineup, plan, np.concatenate(held)), Sheet(list(lineup.models))
+    scorer, cells = Scorer(lineup, plan, np.concatenate(held)), Cells(list(lineup.models))
     failed = {name: _failures(name, plan, outcomes) for name in outcomes[0]}
     scores = {name: _joined([each[name] for each in outcomes]) for name in lineup.models if failed.get(name) == {}}
     for name in lineup.models.keys() - scores.keys():
         reason = _why_no_total(failed[name], len(held)) if name in failed else _why_no_refit(lineup.models[name])
-        sheet.leave(name, reason, *_COLUMNS)
-    ranking = fill_totals(sheet, tally, {name: tally.measures(name, each) for name, each in scores.items()}, groups)
-    frame = sheet.frame(_COLUMNS).assign(failed_folds=[len(failed.get(name, ())) for name in lineup.models])
-    frame.insert(0, "nobs", tally.nobs)
-    predictions, folds = _by_row(tally, scores)
+        cells.leave(name, reason, *_COLUMNS)
+    ranking = fill_totals(cells, scorer, {name: scorer.measures(name, each) for name, each in scores.items()}, groups)
+    frame = cells.frame(_COLUMNS).assign(failed_folds=[len(failed.get(name, ())) for name in lineup.models])
+    frame.insert(0, "nobs", scorer.nobs)
+    predictions, folds = _by_row(scorer, scores)
     notes = (*lineup.notes, *scale_notes(lineup), *_caveats(lineup, plan, groups), *caveats.own_notes(lineup.models))
     by_fold = _by_fold(lineup, plan, held, outcomes)
     return CrossValidation(
@@ -169,11 +169,11 @@ def _result(
         by_fold,
         predictions,
         folds,
-        sheet.blanks,
+        cells.blanks,
         ranking,
         plan.scheme,
         plan.unit,
-        tally.units,
+        scorer.units,
         seed,
         notes,
     )
@@ -188,14 +188,14 @@ def _why_no_total(failures: Mapping[Any, str], folds: int) -> str:
     return f"It failed in {len(failures)} of {plural(folds, 'fold')}, so it has no total. In fold {label}: {reason}"
 
 
-def _joined(pieces: Sequence[Any]) -> Scores:
-    return Scores(*(None if each[0] is None else np.concatenate(each) for each in zip(*pieces, strict=True)))  # type: ignore[arg-type]
+def _joined(pieces: Sequence[Any]) -> RowScores:
+    return RowScores(*(None if each[0] is None else np.concatenate(each) for each in zip(*pieces, strict=True)))  # type: ignore[arg-type]
 
 
-def _by_row(tally: Tally, scores: Mapping[str, Scores]) -> tuple[pd.DataFrame, pd.Series]:
-    order = np.argsort(tally.rows, kind="stable")
-    index = tally.lineup.base.rows.index[tally.rows[order]]
-    labels = pd.Index(tally.folds.labels)[tally.folds.fold[tally.entries[order]]]
+def _by_row(scorer: Scorer, scores: Mapping[str, RowScores]) -> tuple[pd.DataFrame, pd.Series]:
+    order = np.argsort(scorer.rows, kind="stable")
+    index = scorer.lineup.base.rows.index[scorer.rows[order]]
+    labels = pd.Index(scorer.folds.labels)[scorer.folds.fold[scorer.entries[order]]]
     means = {name: each.mean[order] for name, each in scores.items()}
     return pd.DataFrame(means, index), pd.Series(labels, index, name="fold")
 
@@ -203,13 +203,13 @@ def _by_row(tally: Tally, scores: Mapping[str, Scores]) -> tuple[pd.DataFrame, p
 def _by_fold(lineup: Lineup, plan: Folds, held: list[Array], outcomes: list[Outcome]) -> pd.DataFrame:
     rows = []
     for label, entries, outcome in zip(plan.labels, held, outcomes, strict=True):
-        tally = Tally(lineup, plan, entries)
+        scorer = Scorer(lineup, plan, entries)
         for name in filter(outcome.__contains__, lineup.models):
             found = outcome[name]
-            measures = {} if isinstance(found, str) else tally.measures(name, found)
+            measures = {} if isinstance(found, str) else scorer.measures(name, found)
             values = {key: each.value for key, each in measures.items() if not isinstance(each, str)}
             rows.append(
-                {"fold": label, "model": name, "nobs": tally.nobs, **values, "failure": "" if measures else found}
+                {"fold": label, "model": name, "nobs": scorer.nobs, **values, "failure": "" if measures else found}
             )
     return pd.DataFrame(rows, columns=["fold", "model", "nobs", *HELD_OUT, "failure"])
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, PerRow, take
-from ..shared.comparing.cells import Sheet
+from ..shared.comparing.cells import Cells
 from ..shared.comparing.likelihoods import why_unranked
 from ..shared.comparing.lineup import Lineup
 from ..shared.comparing.ranking import HELD_OUT, Ranking, comparable, in_order, rank
-from ..shared.comparing.shares import BENT
+from ..shared.comparing.shares import TRANSFORMED
 from .folds import Folds, repeats_of
-from .worker import Scores
+from .worker import RowScores
 
 _ALONE = "No other model has its family, response and weighting."
 
@@ -28,7 +28,7 @@ class Measure:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Scorer:
     """Turns scores on the held-out `entries` into measures."""
 
     lineup: Lineup
@@ -58,12 +58,12 @@ class Tally:
             return int(np.count_nonzero(np.bincount(self.folds.units[self.entries])))
         return len(self.entries) if self.folds.rows is None else self.nobs
 
-    def measures(self, name: str, scores: Scores) -> dict[str, Measure | str]:
+    def measures(self, name: str, scores: RowScores) -> dict[str, Measure | str]:
         """Each measure, or the reason that there is none."""
         model, base, scale = self.lineup.models[name], self.lineup.base, self.lineup.scales[name]
         rows, observed = self.rows, base.observed.take(self.rows)
         counts = np.broadcast_to(observed.counts * self.share, rows.shape)
-        found: dict[str, Measure | str] = {"loglik": model.why_not("likelihood"), "rmse": BENT}
+        found: dict[str, Measure | str] = {"loglik": model.why_not("likelihood"), "rmse": TRANSFORMED}
         with np.errstate(all="ignore"):  # a prediction that rules out what happened scores an infinity
             if scores.loglik is not None:
                 loglik = counts * (scores.loglik + take(scale.jacobian(model, base), rows))
@@ -94,38 +94,38 @@ def _ratio(above: Array, below: Array, shown: Callable[[float], tuple[float, flo
 
 
 def fill_totals(
-    sheet: Sheet, tally: Tally, measures: Mapping[str, Mapping[str, Measure | str]], groups: Sequence[Sequence[str]]
+    cells: Cells, scorer: Scorer, measures: Mapping[str, Mapping[str, Measure | str]], groups: Sequence[Sequence[str]]
 ) -> Ranking:
     """Each measure, its difference from the best model, and the error of that. Gives the ranking that was used."""
     for name, own in measures.items():
         for column, measure in own.items():
             if isinstance(measure, str):
-                sheet.leave(name, measure, column, f"delta_{column}", f"se_{column}")
+                cells.leave(name, measure, column, f"delta_{column}", f"se_{column}")
             else:
-                sheet.put(name, column, measure.value)
-    models = tally.lineup.models
-    ranking = rank(sheet, HELD_OUT, models, groups)
+                cells.put(name, column, measure.value)
+    models = scorer.lineup.models
+    ranking = rank(cells, HELD_OUT, models, groups)
     for column in HELD_OUT:
-        sets = comparable(sheet, column, models, groups)
+        sets = comparable(cells, column, models, groups)
         for names in sets:
             if len(names) == 1 < len(sets):
                 reason = why_unranked(models, names[0], sets) if column == "loglik" else _ALONE
-                sheet.leave(names[0], reason, f"delta_{column}", f"se_{column}")
+                cells.leave(names[0], reason, f"delta_{column}", f"se_{column}")
                 continue
             # Every column is measured from the same model, as far as that is of the same kind.
-            best = ranking.best if ranking.best in names else in_order(sheet, column, names)[0]
+            best = ranking.best if ranking.best in names else in_order(cells, column, names)[0]
             for name in names:
-                _fill_difference(sheet, tally, name, column, measures[name][column], measures[best][column])
+                _fill_difference(cells, scorer, name, column, measures[name][column], measures[best][column])
     return ranking
 
 
-def _fill_difference(sheet: Sheet, tally: Tally, name: str, column: str, own: Any, best: Any) -> None:
+def _fill_difference(cells: Cells, scorer: Scorer, name: str, column: str, own: Any, best: Any) -> None:
     with np.errstate(invalid="ignore"):
-        gap, error = own.value - best.value, tally.standard_error(own.influence - best.influence)
-        if own is best or np.maximum(abs(gap), error) < 1e-5 * tally.standard_error(best.influence):
+        gap, error = own.value - best.value, scorer.standard_error(own.influence - best.influence)
+        if own is best or np.maximum(abs(gap), error) < 1e-5 * scorer.standard_error(best.influence):
             gap = error = 0.0  # the same predictions, but for where the searches stopped
-    sheet.put(name, f"delta_{column}", gap)
-    sheet.put(name, f"se_{column}", error)
+    cells.put(name, f"delta_{column}", gap)
+    cells.put(name, f"se_{column}", error)
     if np.isnan(error):
-        reason = "A score is infinite." if tally.units > 1 else f"One {tally.folds.unit} gives no standard error."
-        sheet.leave(name, reason, f"se_{column}")
+        reason = "A score is infinite." if scorer.units > 1 else f"One {scorer.folds.unit} gives no standard error."
+        cells.leave(name, reason, f"se_{column}")

@@ -52,7 +52,7 @@ def describe(result: "CrossValidation") -> list[Part]:
 
 def _gaps(result: "CrossValidation", frame: pd.DataFrame) -> pd.DataFrame:
     """The ranked models' differences from the best, with 95% intervals."""
-    criterion, names = result.ranking.criterion, list(result.ranking.contests[0])
+    criterion, names = result.ranking.criterion, list(result.ranking.orders[0])
     gap, error = frame.loc[names, f"delta_{criterion}"], frame.loc[names, f"se_{criterion}"]
     reach = error * special.stdtrit(max(result.units - 1, 1), 0.975)
     return pd.DataFrame({"label": names, "estimate": gap, "se": error, "lower": gap - reach, "upper": gap + reach})

@@ -13,13 +13,13 @@ from ...errors import FitqError
 from ...model import Model
 from ...spec import Rows, Spec
 from ..shared.comparing.predictive import log_densities
-from ..shared.comparing.shares import baseline_of, like, ranked_by_likelihood
+from ..shared.comparing.shares import baseline_of, ranked_by_likelihood
 
 # The first is a model's full fit, to start from. The second is its inputs, with a row for each entry of the folds.
-Entrant = tuple[Model, Spec]
+Candidate = tuple[Model, Spec]
 
 
-class Scores(NamedTuple):
+class RowScores(NamedTuple):
     """A model's results on each held-out row."""
 
     mean: Array
@@ -28,7 +28,7 @@ class Scores(NamedTuple):
     null_deviance: Array
 
 
-def packed(model: Model, spec: Spec) -> Entrant:
+def packed(model: Model, spec: Spec) -> Candidate:
     """Only what a refit needs, so that the user's table and variables are not sent to the workers."""
 
     def bare(spec: Spec) -> Spec:
@@ -38,13 +38,13 @@ def packed(model: Model, spec: Spec) -> Entrant:
 
 
 def run_fold(
-    entrants: Mapping[str, Entrant], groups: Sequence[Sequence[str]], train: Array, test: Array
-) -> dict[str, Scores | str]:
+    candidates: Mapping[str, Candidate], groups: Sequence[Sequence[str]], train: Array, test: Array
+) -> dict[str, RowScores | str]:
     """Each model's scores, or why it has none. The models of a group share one shape and null for their deviances."""
-    found: dict[str, Scores | str] = {}
+    found: dict[str, RowScores | str] = {}
     with one_thread():
         for names in groups:
-            fits = {name: _attempt(_held_out, *entrants[name], train, test) for name in names}
+            fits = {name: _attempt(_held_out, *candidates[name], train, test) for name in names}
             judged = {name: fit for name, fit in fits.items() if isinstance(fit, Model)}
             found |= {name: fit for name, fit in fits.items() if isinstance(fit, str)}
             found |= _scores(judged) if judged else {}
@@ -58,15 +58,15 @@ def _held_out(model: Model, spec: Spec, train: Array, test: Array) -> Model:
     return replace(fitted, lacks=model.lacks).scored(spec.take(test))
 
 
-def _scores(judged: Mapping[str, Model]) -> dict[str, Scores | str]:
+def _scores(judged: Mapping[str, Model]) -> dict[str, RowScores | str]:
     ranked = ranked_by_likelihood(judged)
     leader, baseline = judged[ranked[0]], judged[baseline_of(judged, ranked)]
     null = _attempt(lambda: baseline.baseline(leader.shape).distribution.deviance(baseline.observed.y))
 
-    def score(model: Model) -> Scores:
+    def score(model: Model) -> RowScores:
         loglik = None if model.why_not("likelihood") else log_densities(model)
-        return Scores(
-            model.distribution.mean, loglik, like(leader, model).distribution.deviance(model.observed.y), null
+        return RowScores(
+            model.distribution.mean, loglik, at_shape_of(leader, model).distribution.deviance(model.observed.y), null
         )
 
     return {name: null if isinstance(null, str) else _attempt(score, model) for name, model in judged.items()}

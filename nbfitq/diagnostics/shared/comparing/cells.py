@@ -11,7 +11,7 @@ from ....errors import FitqError
 
 
 @dataclass
-class Sheet:
+class Cells:
     names: Sequence[str]
     values: dict[str, dict[str, float]] = field(default_factory=dict)  # by column, then name
     blanks: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -36,5 +36,5 @@ class Sheet:
         return {name: value for name, value in self.values.get(column, {}).items() if not np.isnan(value)}
 
     def frame(self, columns: Sequence[str]) -> pd.DataFrame:
-        cells = [[self.values.get(column, {}).get(name, np.nan) for column in columns] for name in self.names]
-        return pd.DataFrame(cells, pd.Index(self.names, name="model"), list(columns), dtype=float)
+        rows = [[self.values.get(column, {}).get(name, np.nan) for column in columns] for name in self.names]
+        return pd.DataFrame(rows, pd.Index(self.names, name="model"), list(columns), dtype=float)

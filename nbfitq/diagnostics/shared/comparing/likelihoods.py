@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ....model import Model
-from .cells import Sheet
+from .cells import Cells
 from .lineup import Lineup
 from .predictive import held_out_loglik
 
@@ -14,11 +14,11 @@ _CRITERIA = ("aic", "bic", "caic")
 _KINDS = {"counts": "counts", "continuous": "continuous amounts", "mixed": "amounts with exact zeros"}
 
 
-def fill_likelihoods(sheet: Sheet, lineup: Lineup) -> None:
+def fill_likelihoods(cells: Cells, lineup: Lineup) -> None:
     for name, model in lineup.models.items():
         jacobian = model.observed.total(lineup.scales[name].jacobian(model, lineup.base))
-        _fill_row(sheet, name, model, jacobian)
-    sheet.notes += scale_notes(lineup)
+        _fill_row(cells, name, model, jacobian)
+    cells.notes += scale_notes(lineup)
 
 
 def kind_of(model: Model) -> str:
@@ -35,18 +35,18 @@ def rivals(values: Mapping[str, float], models: Mapping[str, Model]) -> list[lis
     return list(kinds.values())
 
 
-def fill_differences(sheet: Sheet, models: Mapping[str, Model], column: str, lower_wins: bool = True) -> None:
+def fill_differences(cells: Cells, models: Mapping[str, Model], column: str, lower_wins: bool = True) -> None:
     """Each value less the best of its kind, as the column `delta_<column>`."""
-    values, target = sheet.column(column), f"delta_{column}"
+    values, target = cells.column(column), f"delta_{column}"
     groups = rivals(values, models)
     for names in groups:
         best = (min if lower_wins else max)(values[name] for name in names)
         for name in names:
             if len(names) == 1 < len(groups):
-                sheet.leave(name, why_unranked(models, names[0], groups), target)
+                cells.leave(name, why_unranked(models, names[0], groups), target)
             else:
-                sheet.put(name, target, 0.0 if values[name] == best else values[name] - best)
-    sheet.blanks |= {(name, target): reason for (name, key), reason in sheet.blanks.items() if key == column}
+                cells.put(name, target, 0.0 if values[name] == best else values[name] - best)
+    cells.blanks |= {(name, target): reason for (name, key), reason in cells.blanks.items() if key == column}
 
 
 def scale_notes(lineup: Lineup) -> Iterator[str]:
@@ -59,19 +59,19 @@ def scale_notes(lineup: Lineup) -> Iterator[str]:
             )
 
 
-def _fill_row(sheet: Sheet, name: str, model: Model, jacobian: float) -> None:
+def _fill_row(cells: Cells, name: str, model: Model, jacobian: float) -> None:
     if model.in_sample:
-        sheet.attempt(name, "df", lambda: model.df)
-        sheet.attempt(name, "edf", lambda: model.edf)
+        cells.attempt(name, "df", lambda: model.df)
+        cells.attempt(name, "edf", lambda: model.edf)
     else:
         reason = "Its predictions were not fitted to these rows, so there are no parameters to penalise."
-        sheet.leave(name, reason, "df", "edf", *_CRITERIA)
+        cells.leave(name, reason, "df", "edf", *_CRITERIA)
     if reason := _why_no_likelihood(model, jacobian):
-        sheet.leave(name, reason, "loglik", *_CRITERIA)
+        cells.leave(name, reason, "loglik", *_CRITERIA)
         return
-    sheet.put(name, "loglik", (model.loglik if model.in_sample else held_out_loglik(model)) + jacobian)
+    cells.put(name, "loglik", (model.loglik if model.in_sample else held_out_loglik(model)) + jacobian)
     for column in _CRITERIA if model.in_sample else ():
-        sheet.attempt(name, column, _criterion, model, column, jacobian)
+        cells.attempt(name, column, _criterion, model, column, jacobian)
 
 
 def _criterion(model: Model, column: str, jacobian: float) -> float:

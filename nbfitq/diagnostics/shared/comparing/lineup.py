@@ -11,7 +11,7 @@ from ....arrays import Array
 from ....errors import FitqError, listing, plural
 from ....limits import enforce
 from ....model import Model
-from .pairing import pair, pair_all, same_tallies
+from .pairing import pair, pair_all, same_observations
 from .refits import can_refit, on_rows, unrolled
 from .scales import RECOGNISED, Scale, scale_between
 
@@ -52,14 +52,14 @@ def line_up(models: Mapping[str, Model], any_weights: bool = False) -> Lineup:
     """Keep the rows that all the models have, in one order, refitting those that lose some."""
     first = min(models, key=lambda name: _plainness(models[name]))
     pairings = pair_all(models, first)
-    if strangers := [name for name in models if name not in pairings]:
-        return _tallied(models, first, strangers[0])
+    if unpaired := [name for name in models if name not in pairings]:
+        return _as_observations(models, first, unpaired[0])
     common = np.logical_and.reduce([found.places >= 0 for found in pairings.values()])
     if not common.any():
         raise FitqError("No row is in all of the models. Fit them to the same data.")
     rows = {name: pairings[name].places[common] for name in models}
     if not any_weights and (other := _weighted_otherwise(models, rows, first)):
-        return _tallied(models, first, other)
+        return _as_observations(models, first, other)
     lined = {name: _on_common_rows(name, model, rows[name]) for name, model in models.items()}
     notes = _row_notes(models, int(common.sum()))
     if changed := dict.fromkeys(label for found in pairings.values() for label in found.changed):
@@ -119,11 +119,11 @@ def _scales(models: Mapping[str, Model]) -> tuple[Model, dict[str, Scale]]:
     )
 
 
-def _tallied(models: Mapping[str, Model], first: str, other: str) -> Lineup:
+def _as_observations(models: Mapping[str, Model], first: str, other: str) -> Lineup:
     """Rows that do not pair off may still be the same observations: listed in one table, and counted in another."""
     flat = {name: unrolled(model) for name, model in models.items()}
     counted = any(np.any(model.observed.counts != 1) for model in flat.values())
-    if not counted or not all(same_tallies(flat[first], model) for model in flat.values()):
+    if not counted or not all(same_observations(flat[first], model) for model in flat.values()):
         raise _different(first, models[first], other, models[other])
     note = (
         "The models group the same observations into different rows, so all are compared as "

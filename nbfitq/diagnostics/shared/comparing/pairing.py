@@ -46,7 +46,7 @@ def pair(base: Model, model: Model) -> Pairing | None:
     return doubtful
 
 
-def same_tallies(a: Model, b: Model) -> bool:
+def same_observations(a: Model, b: Model) -> bool:
     """Whether the two hold the same observations, though one counts repeats where the other lists them."""
     columns = _used_columns(a, b)
     keys = [fingerprints(map(each.rows.column, columns), each.observed.y) for each in (a, b)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ....display.formats import number, percent
 from ....model import Model
-from .cells import Sheet
+from .cells import Cells
 from .likelihoods import rivals
 
 HELD_OUT = ("loglik", "deviance_explained", "rmse")  # from the measure that uses the most information to the least
@@ -20,11 +20,11 @@ BEST_LABELS = {
 
 class Ranking(NamedTuple):
     criterion: str  # a column, or "" if none ranks any two models
-    contests: tuple[tuple[str, ...], ...]  # the sets that it ranks among themselves, each with its best first
+    orders: tuple[tuple[str, ...], ...]  # the sets that it ranks among themselves, each with its best first
 
     @property
     def best(self) -> str | None:
-        return self.contests[0][0] if len(self.contests) == 1 else None
+        return self.orders[0][0] if len(self.orders) == 1 else None
 
 
 def measure_text(column: str, value: float) -> str:
@@ -32,25 +32,25 @@ def measure_text(column: str, value: float) -> str:
 
 
 def comparable(
-    sheet: Sheet, column: str, models: Mapping[str, Model], groups: Sequence[Sequence[str]]
+    cells: Cells, column: str, models: Mapping[str, Model], groups: Sequence[Sequence[str]]
 ) -> list[list[str]]:
     """The sets of models whose values in that column are on one scale. `groups` are those for deviance."""
-    values = sheet.column(column)
+    values = cells.column(column)
     if column in ("aic", "loglik"):
         return rivals(values, models)
     sets = [[name for name in names if name in values] for names in ([list(models)] if column == "rmse" else groups)]
     return [names for names in sets if names]
 
 
-def in_order(sheet: Sheet, column: str, names: Sequence[str]) -> tuple[str, ...]:
+def in_order(cells: Cells, column: str, names: Sequence[str]) -> tuple[str, ...]:
     """The best first."""
     sign = 1 if column in ("aic", "rmse") else -1
-    return tuple(sorted(names, key=lambda name: (sign * sheet.values[column][name], name)))
+    return tuple(sorted(names, key=lambda name: (sign * cells.values[column][name], name)))
 
 
-def rank(sheet: Sheet, columns: Sequence[str], models: Mapping[str, Model], groups: Sequence[Sequence[str]]) -> Ranking:
+def rank(cells: Cells, columns: Sequence[str], models: Mapping[str, Model], groups: Sequence[Sequence[str]]) -> Ranking:
     """By the first of the columns that ranks as many models as any does."""
-    options = {column: comparable(sheet, column, models, groups) for column in columns}
+    options = {column: comparable(cells, column, models, groups) for column in columns}
     criterion = max(options, key=lambda column: max(map(len, options[column]), default=0))
-    contests = tuple(in_order(sheet, criterion, names) for names in options[criterion] if len(names) > 1)
-    return Ranking(criterion if contests else "", contests)
+    orders = tuple(in_order(cells, criterion, names) for names in options[criterion] if len(names) > 1)
+    return Ranking(criterion if orders else "", orders)

@@ -63,10 +63,10 @@ def unrolled(model: Model) -> Model:
         return model
     old = model.observed
     successes = np.rint(old.y * old.weights)
-    tallies = (np.column_stack([successes, old.weights - successes]).T * old.counts).T.ravel()
-    kept = np.flatnonzero(tallies)
+    repeats = (np.column_stack([successes, old.weights - successes]).T * old.counts).T.ravel()
+    kept = np.flatnonzero(repeats)
     new, orderings = _taken(model, kept // 2), old.total(model.family.constant(old.y, {}, old.weights)[0])
-    observed = Observations(1.0 - kept % 2, old.name, counts=tallies[kept], event=old.event)
+    observed = Observations(1.0 - kept % 2, old.name, counts=repeats[kept], event=old.event)
     return replace(
         new,
         spec=replace(new.spec, observed=observed),

@@ -8,7 +8,7 @@ import numpy as np
 from ....errors import FitqError, listing
 from ....model import Model
 from ...error_sizes import rmse
-from .cells import Sheet
+from .cells import Cells
 from .lineup import Lineup
 from .refits import (
     at_shape,
@@ -22,7 +22,9 @@ from .refits import (
 )
 from .scales import close
 
-BENT = "It predicts a transformed response, whose mean is not that of the response. Try family='lognormal' or a link."
+TRANSFORMED = (
+    "It predicts a transformed response, whose mean is not that of the response. Try family='lognormal' or a link."
+)
 
 
 def deviance_groups(lineup: Lineup) -> list[list[str]]:
@@ -36,7 +38,7 @@ def deviance_groups(lineup: Lineup) -> list[list[str]]:
     return groups
 
 
-def fill_deviances(sheet: Sheet, models: Mapping[str, Model], step: Callable[[str], None]) -> None:
+def fill_deviances(cells: Cells, models: Mapping[str, Model], step: Callable[[str], None]) -> None:
     """For one group: every deviance at the shape of the likeliest model, and against one intercept-only model."""
     ranked = ranked_by_likelihood(models)
     leader, baseline = models[ranked[0]], baseline_of(models, ranked)
@@ -44,13 +46,15 @@ def fill_deviances(sheet: Sheet, models: Mapping[str, Model], step: Callable[[st
 
     @cache
     def deviance(name: str) -> float:
-        return null_deviance() if _is_null(models[name], models[baseline]) else like(leader, models[name]).deviance
+        return (
+            null_deviance() if _is_null(models[name], models[baseline]) else at_shape_of(leader, models[name]).deviance
+        )
 
     for name in models:
         step(name)
-        sheet.attempt(name, "deviance", deviance, name)
-        sheet.attempt(name, "deviance_explained", lambda each: explained(deviance(each), null_deviance()), name)
-    sheet.notes += _notes(models, ranked[0], baseline)
+        cells.attempt(name, "deviance", deviance, name)
+        cells.attempt(name, "deviance_explained", lambda each: explained(deviance(each), null_deviance()), name)
+    cells.notes += _notes(models, ranked[0], baseline)
 
 
 def ranked_by_likelihood(models: Mapping[str, Model]) -> list[str]:
@@ -68,7 +72,7 @@ def baseline_of(models: Mapping[str, Model], ranked: list[str]) -> str:
     return min(ranked, key=lambda name: (not has_offset(models[name]), not models[name].spec.predictors))
 
 
-def like(leader: Model, model: Model) -> Model:
+def at_shape_of(leader: Model, model: Model) -> Model:
     """The model at the leader's shape, as far as its deviance depends on that."""
     if deviance_shape(model) == (shape := deviance_shape(leader)):
         return model
@@ -78,13 +82,13 @@ def like(leader: Model, model: Model) -> Model:
     return held
 
 
-def fill_rmse(sheet: Sheet, lineup: Lineup) -> None:
+def fill_rmse(cells: Cells, lineup: Lineup) -> None:
     for name, model in lineup.models.items():
         restated = lineup.scales[name].restated(model, lineup.base) if lineup.paired else model
         if restated is None:
-            sheet.leave(name, BENT, "rmse")
+            cells.leave(name, TRANSFORMED, "rmse")
         else:
-            sheet.put(name, "rmse", rmse(restated))
+            cells.put(name, "rmse", rmse(restated))
 
 
 def _alike(a: Model, b: Model, paired: bool) -> bool:

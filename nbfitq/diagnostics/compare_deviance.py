@@ -16,6 +16,7 @@ from ..formula import caller_scope, respecify
 from ..model import Model
 from .shared.comparing import caveats
 from .shared.comparing.lineup import line_up
+from .shared.comparing.ranking import deviance_digits
 from .shared.comparing.refits import (
     at_shape,
     by_ml,
@@ -126,11 +127,6 @@ def compare_deviance(model: Any, reduced: Any = None, *, new_data: Any = None) -
     return DevianceComparison(
         full, reduced, full.deviance, reduced.deviance, share, fixed, (*notes, *_caveats(full, reduced, fixed))
     )
-
-
-def deviance_digits(size: float) -> int | None:
-    """Two decimals, unless the response's units make deviances tiny or huge."""
-    return 2 if 1 <= size < 1e7 else None
 
 
 def _from_formula(model: Model, formula: Any, scope: Mapping[str, Any]) -> Model:

@@ -16,10 +16,10 @@ from ...errors import FitqError
 from ...formula import caller_scope
 from ...model import Model
 from ...spec import INTERCEPT
-from ..compare_deviance import deviance_digits
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
 from ..shared.comparing.lineup import named
+from ..shared.comparing.ranking import deviance_digits
 from ..shared.comparing.refits import by_ml, can_refit, deviance_shape, explained, shape_text
 from .nesting import nested
 from .submodels import Step, Submodels, by_models, by_terms

@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from ...display.parts import Part
+from ...display.parts import Note, Part, Section, SideBySide, Table
 from ...display.progress import progress
 from ...display.result import Result
 from ...errors import FitqError, unknown
 from ...formula import caller_scope
 from ...model import Model
+from ..binned_resid.result import binned_resid
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
-from ..shared.comparing.likelihoods import fill_differences, fill_likelihoods
+from ..shared.comparing.likelihoods import fill_differences, fill_likelihoods, kind_of
 from ..shared.comparing.lineup import Lineup, line_up, named
 from ..shared.comparing.ranking import HELD_OUT, Ranking, rank
 from ..shared.comparing.refits import by_ml
@@ -61,7 +62,16 @@ class Comparison(Result):
         return self._frame.copy()
 
     def describe(self) -> Sequence[Part]:
-        return describe(self)
+        return describe(
+            self.to_frame(),
+            self.ranking,
+            {name: kind_of(model) for name, model in self.compared.items()},
+            self.one_deviance,
+            subtitles=caveats.subtitles(self.compared),
+            blanks=self.blanks,
+            details=lambda name: _details(self.compared[name]),
+            select=self.__getitem__,
+        )
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
         return [{"Model": name, **each} for name, model in self.compared.items() for each in model.provenance()]
@@ -142,3 +152,12 @@ def _caveats(lineup: Lineup, groups: list[list[str]]) -> Iterator[str]:
     if 0 < len(fitted_here) < len(models):
         yield "Some predictions were fitted to these rows and others were not, which flatters the former."
     yield from caveats.own_notes(models)
+
+
+def _details(model: Model) -> list[Part]:
+    tables = [part for part in model.describe() if isinstance(part, Table)]
+    try:
+        residuals = [part for part in binned_resid(model).describe() if not isinstance(part, Section)]
+    except FitqError as error:
+        residuals = [Note(str(error))]
+    return [SideBySide(tables), *residuals] if tables else list(residuals)

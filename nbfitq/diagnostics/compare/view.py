@@ -1,43 +1,27 @@
 """How a comparison describes itself."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
 
 import pandas as pd
 
 from ...display.formats import percent
-from ...display.parts import Column, Note, Part, Reading, Section, SideBySide, Table, Text, Tone
-from ...errors import FitqError, plural
-from ...model import Model
-from ..binned_resid.result import binned_resid
-from ..compare_deviance import deviance_digits
-from ..shared.comparing.caveats import joined, subtitles
-from ..shared.comparing.likelihoods import kind_of
-from ..shared.comparing.ranking import BEST_LABELS, measure_text
-
-if TYPE_CHECKING:
-    from .result import Comparison
+from ...display.parts import Column, Part, Reading, Table, Text, Tone
+from ...errors import plural
+from ..shared.comparing.caveats import joined
+from ..shared.comparing.ranking import BEST_LABELS, Ranking, deviance_digits, measure_text
 
 _CLOSE = 2  # a difference in AIC that the data cannot settle
 
 
-def describe(comparison: "Comparison") -> list[Part]:
-    frame = comparison.to_frame()
-    columns = list(_columns(frame, comparison.one_deviance))
+def describe(
+    frame: pd.DataFrame, ranking: Ranking, kinds: Mapping[str, str], one_deviance: bool, **rows: Any
+) -> list[Part]:
+    """`kinds` has each model's kind of response. `rows` are the table's subtitles, blanks and what a row opens to."""
     tones: dict[str, Tone] = dict.fromkeys(frame.index[~frame["converged"]], "bad")
-    table = Table(
-        frame,
-        columns,
-        index="Model",
-        best=comparison.best,
-        best_label=BEST_LABELS[comparison.ranking.criterion],
-        tones=tones,
-        subtitles=subtitles(comparison.compared),
-        blanks=comparison.blanks,
-        details=lambda name: _details(comparison.compared[name]),
-        select=comparison.__getitem__,
-    )
-    return [_reading(comparison, frame), table, *_which_criterion(comparison, frame)]
+    columns, label = list(_columns(frame, one_deviance)), BEST_LABELS[ranking.criterion]
+    table = Table(frame, columns, index="Model", best=ranking.best, best_label=label, tones=tones, **rows)
+    return [_reading(frame, ranking, kinds, one_deviance), table, *_which_criterion(frame, ranking)]
 
 
 def _columns(frame: pd.DataFrame, one_deviance: bool) -> Iterator[Column]:
@@ -64,26 +48,23 @@ def _columns(frame: pd.DataFrame, one_deviance: bool) -> Iterator[Column]:
         yield Column("bic", "BIC", "number", digits=1, hint="Like AIC, with a heavier penalty for each parameter")
 
 
-def _reading(comparison: "Comparison", frame: pd.DataFrame) -> Reading:
+def _reading(frame: pd.DataFrame, ranking: Ranking, kinds: Mapping[str, str], one_deviance: bool) -> Reading:
     held_out, families = "delta_loglik" in frame, frame["family"].unique()
     kind = f"{families[0]} model" if len(families) == 1 else "model"
     rows = plural(frame["nobs"].iloc[0], "held-out observation" if held_out else "observation")
     scope = f"{plural(len(frame), kind)} of {rows}."
     failed = frame.index[~frame["converged"]]
-    scope += "" if comparison.one_deviance else " The shares explained are not all on one scale."
+    scope += "" if one_deviance else " The shares explained are not all on one scale."
     tone: Tone = "warning" if len(failed) else "neutral"
     if len(failed):
         scope += f" {joined(failed)} did not converge."
-    if (best := comparison.best) is not None:
-        left = [name for name in frame.index if name not in comparison.ranking.orders[0] and name not in failed]
+    if (best := ranking.best) is not None:
+        left = [name for name in frame.index if name not in ranking.orders[0] and name not in failed]
         unranked = f" {joined(left)} could not be ranked with the rest." if left else ""
-        return Reading(_verdict(comparison, frame, best), tone, scope + unranked)
-    if comparison.ranking.orders:
-        winners = (
-            f"{names[0]!r} among models of {kind_of(comparison.compared[names[0]])}"
-            for names in comparison.ranking.orders
-        )
-        label = BEST_LABELS[comparison.ranking.criterion]
+        return Reading(_verdict(frame, ranking, best, one_deviance), tone, scope + unranked)
+    if ranking.orders:
+        winners = (f"{names[0]!r} among models of {kinds[names[0]]}" for names in ranking.orders)
+        label = BEST_LABELS[ranking.criterion]
         text = f"There is no single ranking. The {label} belongs to {', and to '.join(winners)}."
         return Reading(text, "warning", f"{scope} To rank them all, compare RMSE with cross_validate.")
     if len(frame) == 1:
@@ -94,10 +75,10 @@ def _reading(comparison: "Comparison", frame: pd.DataFrame) -> Reading:
     return Reading("AIC cannot rank these models.", "warning", f"{scope} {advice}")
 
 
-def _verdict(comparison: "Comparison", frame: pd.DataFrame, best: str) -> str:
-    criterion, others = comparison.ranking.criterion, comparison.ranking.orders[0][1:]
+def _verdict(frame: pd.DataFrame, ranking: Ranking, best: str, one_deviance: bool) -> str:
+    criterion, others = ranking.criterion, ranking.orders[0][1:]
     gaps, share = (frame[criterion] - frame.at[best, criterion]).abs(), frame.at[best, "deviance_explained"]
-    family = "" if comparison.one_deviance else f"{comparison.compared[best].family.name} "
+    family = "" if one_deviance else f"{frame.at[best, 'family'].split()[0]} "
     explains = f"explains {percent(share)} of the {family}deviance and " if share > 5e-4 else ""
     lead = f"{best!r} {explains}has the {BEST_LABELS[criterion]}"
     if criterion == "aic" and (near := [name for name in others if gaps[name] < _CLOSE]):
@@ -105,21 +86,12 @@ def _verdict(comparison: "Comparison", frame: pd.DataFrame, best: str) -> str:
     return f"{lead}, {measure_text(criterion, gaps[others[0]])} better than {others[0]!r}."
 
 
-def _which_criterion(comparison: "Comparison", frame: pd.DataFrame) -> Iterator[Text]:
-    if "caic" not in frame or comparison.best is None:
+def _which_criterion(frame: pd.DataFrame, ranking: Ranking) -> Iterator[Text]:
+    if "caic" not in frame or ranking.best is None:
         return
-    by_caic = frame["caic"][list(comparison.ranking.orders[0])].idxmin()
-    outcome = "Here they agree" if by_caic == comparison.best else f"Here they differ: cAIC prefers {by_caic!r}"
+    by_caic = frame["caic"][list(ranking.orders[0])].idxmin()
+    outcome = "Here they agree" if by_caic == ranking.best else f"Here they differ: cAIC prefers {by_caic!r}"
     yield Text(
         "Choose by AIC to draw conclusions about the population or predict for new groups and areas, and by cAIC to "
         f"predict for these same groups and places. {outcome}."
     )
-
-
-def _details(model: Model) -> list[Part]:
-    tables = [part for part in model.describe() if isinstance(part, Table)]
-    try:
-        residuals = [part for part in binned_resid(model).describe() if not isinstance(part, Section)]
-    except FitqError as error:
-        residuals = [Note(str(error))]
-    return [SideBySide(tables), *residuals] if tables else list(residuals)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ...arrays import Array
 from ...display.formats import number
@@ -62,7 +63,24 @@ class CrossValidation(Result):
         return self._frame.copy()
 
     def describe(self) -> Sequence[Part]:
-        return describe(self)
+        return describe(
+            self.to_frame(),
+            self.ranking,
+            self._gaps(),
+            self.by_fold,
+            self.scheme,
+            plural(self.units, self.unit),
+            subtitles=caveats.subtitles(self.models),
+            blanks=self.blanks,
+            select=self.models.__getitem__,
+        )
+
+    def _gaps(self) -> pd.DataFrame:
+        """The ranked models' differences from the best, with 95% intervals."""
+        criterion, names = self.ranking.criterion or "rmse", list(self.ranking.orders[0] if self.best else ())
+        gap, error = self._frame.loc[names, f"delta_{criterion}"], self._frame.loc[names, f"se_{criterion}"]
+        reach = error * special.stdtrit(max(self.units - 1, 1), 0.975)
+        return pd.DataFrame({"label": names, "estimate": gap, "se": error, "lower": gap - reach, "upper": gap + reach})
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
         more = {"Folds": self.scheme, "Seed": self.seed}

@@ -2,20 +2,16 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 import pandas as pd
-from scipy import special
 
 from ...display import charts
 from ...display.formats import percent
 from ...display.parts import Column, Figure, Note, Part, Reading, Section, Table, Tone
 from ...errors import plural
-from ..shared.comparing.caveats import joined, subtitles
-from ..shared.comparing.ranking import BEST_LABELS, measure_text
-
-if TYPE_CHECKING:
-    from .result import CrossValidation
+from ..shared.comparing.caveats import joined
+from ..shared.comparing.ranking import BEST_LABELS, Ranking, measure_text
 
 _NAMES = {"loglik": "log-likelihood", "deviance_explained": "share of deviance explained", "rmse": "RMSE"}
 _FROM_BEST, _ERROR = "Less that of the best model", "Standard error of that difference"
@@ -32,41 +28,32 @@ _COLUMNS = [
 ]
 
 
-def describe(result: "CrossValidation") -> list[Part]:
-    frame = result.to_frame()
+def describe(
+    frame: pd.DataFrame,
+    ranking: Ranking,
+    gaps: pd.DataFrame,
+    by_fold: pd.DataFrame,
+    scheme: str,
+    units: str,
+    **rows: Any,
+) -> list[Part]:
+    """`units` are what the standard errors take as independent. `rows` are the table's subtitles and blanks."""
     tones: dict[str, Tone] = dict.fromkeys(frame.index[frame["failed_folds"] > 0], "bad")
-    table = Table(
-        frame,
-        _COLUMNS if len(frame) > 1 else _COLUMNS[::3],
-        index="Model",
-        best=result.best,
-        best_label=BEST_LABELS[result.ranking.criterion],
-        tones=tones,
-        subtitles=subtitles(result.models),
-        blanks=result.blanks,
-        select=result.models.__getitem__,
-    )
-    folds = Section("Each fold", lambda: [_fold_table(result)], collapsed=True)
-    return [_reading(result, frame), table, *_differences(result, frame), folds]
+    columns, label = _COLUMNS if len(frame) > 1 else _COLUMNS[::3], BEST_LABELS[ranking.criterion]
+    table = Table(frame, columns, index="Model", best=ranking.best, best_label=label, tones=tones, **rows)
+    folds = Section("Each fold", lambda: [_fold_table(by_fold)], collapsed=True)
+    return [_reading(frame, ranking, gaps, scheme), table, *_differences(frame, ranking, gaps, units), folds]
 
 
-def _gaps(result: "CrossValidation", frame: pd.DataFrame) -> pd.DataFrame:
-    """The ranked models' differences from the best, with 95% intervals."""
-    criterion, names = result.ranking.criterion, list(result.ranking.orders[0])
-    gap, error = frame.loc[names, f"delta_{criterion}"], frame.loc[names, f"se_{criterion}"]
-    reach = error * special.stdtrit(max(result.units - 1, 1), 0.975)
-    return pd.DataFrame({"label": names, "estimate": gap, "se": error, "lower": gap - reach, "upper": gap + reach})
-
-
-def _reading(result: "CrossValidation", frame: pd.DataFrame) -> Reading:
-    scope = f"{plural(frame['nobs'].iloc[0], 'observation')} held out in {result.scheme}."
+def _reading(frame: pd.DataFrame, ranking: Ranking, gaps: pd.DataFrame, scheme: str) -> Reading:
+    scope = f"{plural(frame['nobs'].iloc[0], 'observation')} held out in {scheme}."
     failed = frame.index[frame["failed_folds"] > 0]
     tone: Tone = "warning" if len(failed) else "neutral"
     scope += f" {joined(failed)} failed in some folds." if len(failed) else ""
-    if result.ranking.criterion not in ("loglik", ""):
+    if ranking.criterion not in ("loglik", ""):
         scope += " The log-likelihood cannot rank them all."
-    if result.best is not None:
-        return Reading(_verdict(result, frame), tone, scope)
+    if ranking.best is not None:
+        return Reading(_verdict(ranking, gaps), tone, scope)
     scored = frame[frame["deviance"].notna()]
     if len(scored) == 1:
         share, name = percent(scored["deviance_explained"].iloc[0]), scored.index[0]
@@ -76,31 +63,31 @@ def _reading(result: "CrossValidation", frame: pd.DataFrame) -> Reading:
     return Reading("No model could be scored in every fold.", "bad", scope)
 
 
-def _verdict(result: "CrossValidation", frame: pd.DataFrame) -> str:
-    criterion, others = result.ranking.criterion, _gaps(result, frame).iloc[1:]
+def _verdict(ranking: Ranking, gaps: pd.DataFrame) -> str:
+    criterion, others = ranking.criterion, gaps.iloc[1:]
     show = partial(measure_text, criterion)
     second = others.iloc[0]
     margin = show(abs(second["estimate"])) + (f" ± {show(second['se'])}" if pd.notna(second["se"]) else "")
     side = "below" if criterion == "rmse" else "above"
-    lead = f"{result.best!r} predicts best: its {_NAMES[criterion]} is {margin} {side} that of {second['label']!r}."
+    lead = f"{ranking.best!r} predicts best: its {_NAMES[criterion]} is {margin} {side} that of {second['label']!r}."
     near = others.index[(others["lower"] <= 0) & (others["upper"] >= 0)]
     return f"{lead} Its lead over {joined(near)} is within the noise." if len(near) else lead
 
 
-def _differences(result: "CrossValidation", frame: pd.DataFrame) -> Iterator[Part]:
-    if result.best is not None and len(gaps := _gaps(result, frame).dropna()) > 1:
-        title = f"Held-out {_NAMES[result.ranking.criterion]}, less that of {result.best!r}"
+def _differences(frame: pd.DataFrame, ranking: Ranking, gaps: pd.DataFrame, units: str) -> Iterator[Part]:
+    if ranking.best is not None and len(gaps := gaps.dropna()) > 1:
+        title = f"Held-out {_NAMES[ranking.criterion]}, less that of {ranking.best!r}"
         yield Figure(
             lambda: charts.intervals(gaps, value_title="Difference", reference=0),
             title,
             caption="With 95% intervals. One that crosses the dashed line is within the noise.",
         )
     if len(frame) > 1:
-        yield Note(f"Standard errors take the {plural(result.units, result.unit)} to be independent of one another.")
+        yield Note(f"Standard errors take the {units} to be independent of one another.")
 
 
-def _fold_table(result: "CrossValidation") -> Table:
-    frame = result.by_fold.astype({"fold": str})
+def _fold_table(by_fold: pd.DataFrame) -> Table:
+    frame = by_fold.astype({"fold": str})
     columns = [
         Column("fold", "Fold", "text"),
         Column("model", "Model", "text"),

@@ -13,7 +13,7 @@ from ...errors import FitqError
 from ...model import Model
 from ...spec import Rows, Spec
 from ..shared.comparing.predictive import log_densities
-from ..shared.comparing.shares import baseline_of, ranked_by_likelihood
+from ..shared.comparing.shares import at_shape_of, baseline_of, ranked_by_likelihood
 
 # The first is a model's full fit, to start from. The second is its inputs, with a row for each entry of the folds.
 Candidate = tuple[Model, Spec]

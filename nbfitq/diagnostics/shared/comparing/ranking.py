@@ -31,6 +31,11 @@ def measure_text(column: str, value: float) -> str:
     return percent(value) if column == "deviance_explained" else number(value, None if column == "rmse" else 1)
 
 
+def deviance_digits(size: float) -> int | None:
+    """Two decimals, unless the response's units make deviances tiny or huge."""
+    return 2 if 1 <= size < 1e7 else None
+
+
 def comparable(
     cells: Cells, column: str, models: Mapping[str, Model], groups: Sequence[Sequence[str]]
 ) -> list[list[str]]:

@@ -53,7 +53,7 @@ def load_ipython_extension(shell: Any) -> None:
           --cv-group COLUMN    hold out whole groups
           --cv-blocks X Y      hold out spatial blocks
           --cv-time COLUMN     predict each period from the earlier ones
-          --report FILE        also write all of it as one HTML file
+          --report FILE.html   also write all of it as one HTML file
 
         In a value that is not quoted, $name and {name} stand for the notebook's variables. A model that fails is
         reported and the rest are compared. Interrupting keeps the models fitted so far.

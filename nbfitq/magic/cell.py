@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +17,13 @@ from ..errors import FitqError, plural
 from ..families import get_family
 from ..frames import as_frame
 from ..limits import enforce
+from ..model import Model
 from .models import Batch, evaluate
 from .syntax import model_lines, read_header
 
 _FOLDS = {"cv": "folds", "cv-group": "group", "cv-blocks": "blocks", "cv-time": "time"}
+_NOT_REFITTED = "Interrupted while comparing, so no model was refitted for the table."
+_IN_SAMPLE = "--new-data could not be used, so the table is of the rows that the models were fitted to."
 
 
 class CellError(FitqError):
@@ -73,37 +76,55 @@ def _refuse_bad_cell(source: str, options: Mapping[str, Any], lines: int) -> Non
     tables = {re.split(r"\W", text)[0] for text in (source, options.get("new-data", ""))}
     if options.get("out") in tables:
         raise FitqError(f"--out {options['out']} would replace your data. Choose another name.")
+    if not options.get("report", ".html").lower().endswith((".html", ".htm")):
+        raise FitqError(f"--report writes a web page, so {options['report']!r} must end in .html. Choose another name.")
 
 
 def _table(expression: str | None, scope: dict[str, Any]) -> pd.DataFrame | None:
     return as_frame(evaluate(expression, scope, "table")) if expression else None
 
 
-def _show(batch: Batch, new_data: pd.DataFrame | None, *more_notes: str) -> Comparison:
-    out = batch.options.get("out")
-    if out:
-        batch.scope[out] = dict(batch.models)  # so that the fits outlive a failure or an interrupt in what follows
+def _show(batch: Batch, new_data: pd.DataFrame | None, *notes: str) -> Comparison:
+    """Show and store the table. If that is stopped, the fits are kept in a lesser table."""
     try:
-        comparison = _compared(batch, new_data)
-    finally:
-        for failure in batch.failures:
-            print(failure, file=sys.stderr)
+        comparison = _compared(batch, new_data, compare)
+    except KeyboardInterrupt:
+        _publish(batch, _compared(batch, new_data, _without_refits), *notes, _NOT_REFITTED)
+        raise KeyboardInterrupt(_NOT_REFITTED) from None
+    except FitqError as error:
+        if new_data is None:
+            raise FitqError("\n".join([str(error), *batch.failures])) from None
+        _show(batch, None, *notes, _IN_SAMPLE)
+        raise FitqError(f"{_IN_SAMPLE} {error}") from None
+    return _publish(batch, comparison, *notes)
+
+
+def _publish(batch: Batch, comparison: Comparison, *notes: str) -> Comparison:
+    for failure in batch.failures:
+        print(failure, file=sys.stderr)
     left_out = ("Left out. " + failure.replace("\n  ", " — ") for failure in batch.failures)
-    comparison = replace(comparison, notes=(*more_notes, *left_out, *comparison.notes))
-    if out:
+    comparison = replace(comparison, notes=(*notes, *left_out, *comparison.notes))
+    if out := batch.options.get("out"):
         batch.scope[out] = comparison
     display(comparison)
     return comparison
 
 
-def _compared(batch: Batch, new_data: pd.DataFrame | None) -> Comparison:
+def _compared(batch: Batch, new_data: pd.DataFrame | None, tabulate: Callable[..., Comparison]) -> Comparison:
     batch.add_null()
     try:
-        return compare(batch.models, new_data=new_data)
+        return tabulate(batch.models, new_data=new_data)
     except FitqError:
-        if not batch.drop_mismatched():
+        unreadable = new_data is not None and batch.drop_unable_to_read(new_data)
+        if not (unreadable or batch.drop_mismatched()):
             raise
-    return _compared(batch, new_data)
+    return _compared(batch, new_data, tabulate)
+
+
+def _without_refits(models: Mapping[str, Model], new_data: pd.DataFrame | None) -> Comparison:
+    """The refits are what takes time. Cells that need one are left blank, or use the predictions as they are."""
+    frozen = {name: replace(model, lacks={**model.lacks, "refit": _NOT_REFITTED}) for name, model in models.items()}
+    return replace(compare(frozen, new_data=new_data), models=dict(models))
 
 
 def _follow_up(comparison: Comparison, options: Mapping[str, Any]) -> None:

@@ -11,8 +11,10 @@ import pandas as pd
 from ..adapters import as_model
 from ..diagnostics.shared.comparing.lineup import line_up
 from ..diagnostics.shared.comparing.refits import has_offset, is_intercept_only
+from ..diagnostics.shared.comparing.shares import ranked_by_likelihood
 from ..display.progress import progress
 from ..errors import FitqError, FitqWarning, unknown
+from ..families import Family, get_family
 from ..fitting import fit
 from ..model import Model
 from .syntax import FIT_OPTIONS, Expand, Line, read_line
@@ -45,9 +47,8 @@ class Batch:
 
     def add_null(self) -> None:
         """Add the intercept-only model of the cell's family, unless there is one."""
-        families = [model.family.name for model in self.models.values()]
-        wanted = self.options.get("family", "").lower()
-        kin = [m for m in self.models.values() if m.family.name == (wanted if wanted in families else families[0])]
+        family = self._null_family()
+        kin = [model for model in self.models.values() if model.family == family]
         if any(map(is_intercept_only, kin)):
             return
         source = min(kin, key=lambda model: (not has_offset(model), not model.spec.predictors, len(model.rows)))
@@ -59,6 +60,27 @@ class Batch:
         except FitqError as error:
             self.failures.append(f"The intercept-only model could not be added. {error}")
 
+    def _null_family(self) -> Family:
+        """The cell's or, if no model has that, the likeliest model's. The order of the lines decides nothing."""
+        own = get_family(self.options.get("family", "gaussian"))
+        if any(model.family == own for model in self.models.values()):
+            return own
+        return self.models[ranked_by_likelihood(self.models)[0]].family
+
+    def drop_unable_to_read(self, new_data: pd.DataFrame) -> bool:
+        """Leave out the models that cannot be judged on the new data, unless none can. Says whether any were."""
+        errors = {}
+        for name, model in self.models.items():
+            try:
+                model.on(new_data)
+            except FitqError as error:
+                errors[name] = FitqError(f"It cannot be judged on --new-data. {error}")
+        if len(errors) == len(self.models):
+            return False
+        for name, reason in errors.items():
+            self._drop(name, reason)
+        return bool(errors)
+
     def drop_mismatched(self) -> bool:
         """Leave out the models that are not of the response and data of most. Says whether there were any."""
         responses = Counter(model.observed.name for model in self.models.values())
@@ -68,10 +90,13 @@ class Batch:
             try:
                 line_up({anchor: self.models[anchor], name: self.models[name]})
             except FitqError as error:
-                del self.models[name]
-                if name in self.places:
-                    self._fail(*self.places[name], error)
+                self._drop(name, error)
         return len(self.models) < before
+
+    def _drop(self, name: str, error: FitqError) -> None:
+        del self.models[name]
+        if name in self.places:
+            self._fail(*self.places[name], error)
 
     def _name(self, line: Line, count: int) -> str:
         name = line.name or (f"model {count}" if line.is_formula else line.body)

@@ -14,6 +14,8 @@ _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`"""
 _QUOTED_OR_COMMENT = re.compile(rf"{_QUOTED}|#.*")
 _OPTION = re.compile(r"(?<!\S)(?:--|[–—])([A-Za-z][\w-]*)=?")  # word processors turn two hyphens into a dash
 _WORD = re.compile(rf"{_QUOTED}|(?:\{{[^}}]*\}}|[^\s,])+")
+# A model's name and its colon. In it, as in "Bob's" and "Model #1", ' opens no quote and # no comment.
+_NAME = re.compile(r"""^\s*\w(?:[^:~#'"`()\[\]{}]|(?<=\w)['#]|(?<!\w)#(?=\d)|\([^():~'"`]*\))*:""")
 _GOES_ON = tuple("+*~;,\\")
 
 
@@ -101,7 +103,7 @@ def model_lines(cell: str) -> Iterator[tuple[int, str]]:
     """The text of each model without comments, and the number of its first line in the cell (%%fitq is line 1)."""
     start, pending = 0, ""
     for number, raw in enumerate(cell.splitlines(), 2):
-        if not (text := _without_comment(raw).strip()):
+        if not (text := raw[: len(_without_comment(_plain_name(raw)))].strip()):
             continue
         if pending and not _continues(pending, text):
             yield start, pending
@@ -123,9 +125,15 @@ def _without_comment(text: str) -> str:
     return _QUOTED_OR_COMMENT.sub(lambda match: "" if match[0].startswith("#") else match[0], text)
 
 
+def _plain_name(text: str) -> str:
+    """The text with the marks in its name blanked out, so that positions are kept."""
+    return _NAME.sub(lambda name: re.sub("['#]", "_", name[0]), text)
+
+
 def _outline(text: str) -> str:
     """The text with whatever is inside quotes or brackets blanked out, so that positions are kept."""
     depth, outline = 0, []
+    text = _plain_name(text)
     for character in re.sub(_QUOTED, lambda match: "_" * len(match[0]), text):
         depth += character in "([{"
         outline.append("_" if depth else character)

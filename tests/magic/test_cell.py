@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -143,6 +144,52 @@ def test_a_failure_after_the_table_keeps_the_table(notebook):
     with pytest.raises(fq.FitqError, match="Subjct"):
         notebook.run("sleep --cv-group Subjct", "Reaction ~ Days")
     assert notebook.shown == [notebook.names["models"]]
+
+
+def test_the_family_of_the_null_does_not_depend_on_the_order_of_the_lines(notebook):
+    poisson, nbinom2, plain = "Days ~ Eth --family poisson", "Days ~ Eth --family nbinom2", "Days ~ Eth"
+    for lines, family in {(poisson, plain): "gaussian", (poisson, nbinom2): "nbinom2"}.items():
+        for cell in ("\n".join(lines), "\n".join(lines[::-1])):
+            assert notebook.run("quine", cell)["null"].family.name == family
+
+
+def test_new_data_that_lacks_a_column_loses_only_the_models_that_need_it(notebook, capsys):
+    models = notebook.run("quine[::2] --new-data quine[1::2].drop(columns='Age')", "a: Days ~ Age\nb: Days ~ Eth")
+    assert notebook.shown == [models]
+    assert list(models) == ["b", "null"]
+    assert not models.compared["null"].in_sample
+    assert "Line 2: a: Days ~ Age" in capsys.readouterr().err
+
+
+def test_new_data_that_no_model_can_read_keeps_the_fits(notebook):
+    with pytest.raises(fq.FitqError, match=r"--new-data could not be used.*Days"):
+        notebook.run("quine --new-data quine[['Age']]", "a: Days ~ Age")
+    assert notebook.shown == [notebook.names["models"]]
+    assert notebook.names["models"].compared["a"].in_sample
+
+
+def test_an_interrupt_while_comparing_shows_and_stores_a_table_without_refits(notebook):
+    small = fq.fit("Days ~ Eth", notebook.names["quine"], "nbinom2")
+
+    def interrupted(spec, start, errors):
+        if spec.formula == small.formula:
+            raise KeyboardInterrupt
+        return small.fitter(spec, start, errors)
+
+    notebook.names["small"] = slow = replace(small, fitter=interrupted)
+    with pytest.raises(KeyboardInterrupt, match="while comparing"):
+        notebook.run("quine --family nbinom2", "small\nfull: Days ~ Eth + Sex + Age + Lrn")
+    models = notebook.names["models"]
+    assert notebook.shown == [models]
+    assert models["small"] is slow
+    assert list(models.to_frame().aic) == approx([1112.633805, 1109.151018, 1122.266963])  # AIC(glm.nb(..., quine))
+
+
+def test_a_report_never_replaces_a_file_of_another_kind(notebook, tmp_path):
+    (path := tmp_path / "mine.csv").write_text("a,b")
+    with pytest.raises(fq.FitqError, match=r"must end in \.html"):
+        notebook.run(f"quine --report '{path}'", "Days ~ Eth")
+    assert path.read_text() == "a,b"
 
 
 # Formulas and bare lines run as Python, so the pieces can spell nothing but these columns and arithmetic on them.

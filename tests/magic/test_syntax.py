@@ -99,3 +99,16 @@ def test_any_text_is_read_or_refused(text):
             assert read(piece)
         except FitqError as error:
             assert str(error).endswith((".", "?"))
+
+
+@pytest.mark.parametrize("name", ["Model #1", "Bob's", "Bob's #2 (new)", "m#3", "the Joneses'"])
+@pytest.mark.parametrize("body", ["y ~ x", "y ~ I(f == 'a:b')", "fits['a']"])
+@pytest.mark.parametrize("comment", ["", " # it's #1: the best"])
+def test_names_may_hold_apostrophes_and_numbers(name, body, comment):
+    ((_, text),) = model_lines(f"{name}: {body} --reml{comment}")
+    line = read_line(text)
+    assert (line.name, line.body, line.options) == (name, body, {"reml": True})
+
+
+def test_a_comment_with_a_colon_is_no_name():
+    assert [text for _, text in model_lines("old # note: y ~ x\n#1: y ~ x\nnew #why: so")] == ["old", "new"]

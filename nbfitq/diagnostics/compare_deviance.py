@@ -16,8 +16,8 @@ from ..formula import caller_scope, respecify
 from ..model import Model
 from .shared.comparing import caveats
 from .shared.comparing.lineup import line_up
-from .shared.comparing.ranking import deviance_digits
 from .shared.comparing.refits import (
+    at_maximum,
     at_shape,
     by_ml,
     can_refit,
@@ -28,6 +28,7 @@ from .shared.comparing.refits import (
     shape_text,
 )
 from .shared.comparing.scales import close
+from .shared.comparing.wording import deviance_digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class DevianceComparison(Result):
             number(each, deviance_digits(self.deviance_reduced)) for each in (self.deviance, self.deviance_reduced)
         )
         detail = f"The {self.model.family.name} deviance is {' against '.join(sizes)}."
-        if not (self.model.converged and self.reduced.converged):
+        if not (at_maximum(self.model) and at_maximum(self.reduced)):
             text = f"A fit did not converge, so the {percent(self.deviance_explained)} explained cannot be trusted."
             return Reading(text, "bad", detail)
         if self.deviance_explained < -5e-4:

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -101,10 +102,12 @@ def test_on_new_data_the_baseline_is_the_training_mean():
         assert result.deviance_explained == approx(1 - ours / baseline)
 
 
-def test_a_fit_that_did_not_converge_does_not_look_as_if_it_did():
+def test_separation_has_a_share_and_a_fit_that_did_not_converge_has_a_warning():
     with pytest.warns(fq.FitqWarning):
         model = fq.fit("y ~ x", {"x": [1, 2, 3, 4], "y": [0, 0, 1, 1]}, family="binomial")
-    assert "cannot be trusted" in repr(fq.compare_deviance(model))
+    assert "explains 100.0%" in repr(fq.compare_deviance(model))
+    stalled = replace(model, estimates=(replace(model.estimates[0], separated=()),))
+    assert "cannot be trusted" in repr(fq.compare_deviance(stalled))
 
 
 def test_the_result_pickles_and_shows(quine):

@@ -1,37 +1,30 @@
 """`anova`: what each term of a model explains, and whether that is more than chance."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ...adapters import as_model
-from ...display.formats import p_value, percent
-from ...display.parts import Column, Part, Reading, Table, Tone
+from ...display.parts import Part, Tone
 from ...display.progress import progress
 from ...display.result import Result
 from ...errors import FitqError
 from ...formula import caller_scope
 from ...model import Model
-from ...spec import INTERCEPT
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
 from ..shared.comparing.lineup import named
-from ..shared.comparing.ranking import deviance_digits
 from ..shared.comparing.refits import by_ml, can_refit, deviance_shape, explained, shape_text
+from . import view
+from .intercept import spans_intercept
 from .nesting import nested
 from .submodels import Step, Submodels, by_models, by_terms
 from .term_tests import dispersion_of, fill_test
+from .view import Kind
 
 _COLUMNS = ["df", "deviance", "deviance_explained", "delta_aic", "statistic", "p_value"]
-Kind = Literal["dropped", "sequential", "nested"]
-_WORDS: dict[Kind, tuple[str, str]] = {  # the table's caption, and the start of the reading
-    "dropped": ("Each term dropped in turn", "Beyond the other terms, {} explains the most:"),
-    "sequential": ("Each term added in order", "In this order, {} explains the most:"),
-    "nested": ("Each model against the next smaller", "The step {} explains"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +38,7 @@ class Anova(Result):
     test: str
     deviance_explained: float
     notes: tuple[str, ...] = ()
+    nested: Mapping[str, Model] = field(default_factory=dict)  # by name, smallest first, if several were given
 
     title = "Analysis of deviance"
 
@@ -52,40 +46,23 @@ class Anova(Result):
         return self._frame.copy()
 
     def describe(self) -> Sequence[Part]:
-        frame = self.to_frame()
-        columns = [
-            Column("df", "df", "count", hint="Parameters that the term adds"),
-            Column("deviance", "Deviance", "number", digits=deviance_digits(frame["deviance"].abs().max())),
-            Column("deviance_explained", "Explained", "percent", digits=2, bar="share", hint="Of the null deviance"),
-        ]
-        tests = [
-            Column("delta_aic", "ΔAIC", "signed", digits=1, hint="AIC without the term less AIC with it"),
-            Column("statistic", "F" if self.test == "F" else "LR χ²", "number", digits=2),
-            Column("p_value", "p", "p"),
-        ]
-        shown = columns + tests * bool(self.test)
-        index = "Step" if self.kind == "nested" else "Term"
-        table = Table(frame, shown, index=index, caption=_WORDS[self.kind][0], blanks=self.blanks)
-        return [self._reading(frame), table]
+        frame, model = self.to_frame(), self.model
+        tone: Tone = "neutral" if model.converged else "warning"
+        reading = view.reading(
+            frame, self.kind, model.formula, self.deviance_explained, held_out=not model.in_sample, tone=tone
+        )
+        return [reading, view.table(frame, self.kind, self.test, self.blanks, self._formulas())]
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
-        return self.model.provenance()
+        return caveats.provenance(self.nested) or self.model.provenance()
 
-    def _reading(self, frame: pd.DataFrame) -> Reading:
-        where = "" if self.model.in_sample else "held-out "
-        whole = f"The whole model, {self.model.formula}, explains {percent(self.deviance_explained)}."
-        if frame["deviance"].isna().all():
-            return Reading("No term could be judged.", "bad", whole)
-        top = frame["deviance"].idxmax()
-        share, p = percent(frame.at[top, "deviance_explained"]), frame.at[top, "p_value"]
-        text = f"{_WORDS[self.kind][1].format(repr(top))} {share} of the {where}deviance"
-        weak = frame.index[frame["p_value"] > 0.05]
-        doubt = f" The evidence for {caveats.joined(weak)} is weak (p > 0.05)." if len(weak) else ""
-        tone: Tone = "neutral" if self.model.converged else "warning"
-        return Reading(text + ("." if np.isnan(p) else f" ({p_value(p)})."), tone, whole + doubt)
+    def _formulas(self) -> dict[str, str]:
+        """What the names in each step stand for."""
+        steps = (f"{a.formula} → {b.formula}" for a, b in pairwise(self.nested.values()))
+        return {name: formulas for name, formulas in zip(self._frame.index, steps, strict=False) if name != formulas}
 
 
-def anova(model: Any, *more: Any, sequential: bool = False, new_data: Any = None) -> Anova:
+def anova(*models: Any, sequential: bool = False, new_data: Any = None, **named_models: Any) -> Anova:
     """The analysis of deviance: each term's share of the deviance explained, and a test of it.
 
     Each term is dropped in turn. A term inside an interaction is judged without that interaction (type II), so the
@@ -93,6 +70,7 @@ def anova(model: Any, *more: Any, sequential: bool = False, new_data: Any = None
     (type I), after any random effects and fields, and their shares add up to the model's.
 
     Given several models, as in `anova(small, large)`, it tests each against the next smaller, if they are nested.
+    It takes them as `compare` does, or a comparison.
 
     Deviances are at the largest model's shape. Tests come from free fits: F where a dispersion scales the
     deviance (gaussian, lognormal, gamma, quasi-likelihood), and otherwise the likelihood ratio.
@@ -110,28 +88,35 @@ def anova(model: Any, *more: Any, sequential: bool = False, new_data: Any = None
     smoke         1.0     8.083    0.004
     factor(race)  2.0     8.302    0.016
     """
-    if more and (sequential or new_data is not None):
+    given = named(models, named_models, caller_scope(), by_formula=True)
+    several = len(given) > 1
+    if several and (sequential or new_data is not None):
         raise FitqError("sequential and new_data are for the terms of one model. Give one, or use compare().")
-    given = named((model, *more), {}, caller_scope()) if more else {"model": as_model(model)}
     for each in given.values():
         each.require("refit")
         if not can_refit(each):
             raise FitqError("A model known only by its predictions has no terms to test. Use compare() instead.")
-    if more:
-        fitted, notes = nested(given)
-        steps, fits = by_models(fitted)
-    else:
-        fitted, notes = {"model": by_ml(given["model"]) if new_data is None else given["model"].on(new_data)}, ()
-        steps, fits = by_terms(fitted["model"], sequential)
+    return _of_models(given) if several else _of_terms(*given.values(), sequential=sequential, new_data=new_data)
+
+
+def _of_models(given: Mapping[str, Model]) -> Anova:
+    fitted, notes = nested(given)
+    result = _analysed(*by_models(fitted), "nested", (*notes, *caveats.refitted_by_ml(given, fitted)))
+    return replace(result, nested=fitted)
+
+
+def _of_terms(given: Model, *, sequential: bool, new_data: Any) -> Anova:
+    model = by_ml(given) if new_data is None else given.on(new_data)
+    steps, fits = by_terms(model, sequential)
     if not steps:
         raise FitqError("The model has only an intercept, so there are no terms to judge. Add some to its formula.")
-    kind: Kind = "nested" if more else "sequential" if sequential else "dropped"
-    return _analysed(steps, fits, kind, (*notes, *caveats.refitted_by_ml(given, fitted)))
+    notes = caveats.refitted_by_ml({"model": given}, {"model": model})
+    return _analysed(steps, fits, "sequential" if sequential else "dropped", notes)
 
 
 def _analysed(steps: Sequence[Step], fits: Submodels, kind: Kind, notes: Sequence[str]) -> Anova:
     full, cells = fits.model, Cells([step.term for step in steps])
-    bare = kind != "nested" and not any(INTERCEPT in each.term_names for each in full.spec.predictors)
+    bare = kind != "nested" and not any(map(spans_intercept, (full.training or full).spec.predictors))
     total = fits.held(frozenset()).deviance if bare else full.baseline(full.shape).deviance
     dispersion = dispersion_of(full) if full.in_sample else None
     with progress(len(steps), "Refitting for") as tick:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from ...errors import FitqError
 from ...latent import Field
 from ...model import Model
-from ...spec import INTERCEPT
-from ..shared.comparing.refits import at_shape, cheapest_hold, deviance_shape
+from ...spec import INTERCEPT, Spec
+from ..shared.comparing.refits import at_maximum, at_shape, cheapest_hold, deviance_shape
+from .intercept import with_intercepts
 
 
 class Step(NamedTuple):
@@ -66,7 +67,9 @@ def by_terms(model: Model, sequential: bool) -> tuple[list[Step], Submodels]:
     steps = [
         Step(name, terms, terms - {name}, not sequential and terms != everything) for name, terms in larger.items()
     ]
-    return steps, Submodels(model, partial(_with_terms, model, everything))
+    fitted = (model.training or model).spec
+    specs = with_intercepts(fitted, fitted), with_intercepts(model.spec, fitted) if model.training else None
+    return steps, Submodels(model, partial(_with_terms, model, *specs, everything))
 
 
 def by_models(models: Mapping[str, Model]) -> tuple[list[Step], Submodels]:
@@ -80,18 +83,22 @@ def size_of(model: Model) -> float:
     return sum(each.rank + (each.posterior.layout.size if each.posterior else 0) for each in model.estimates)
 
 
-def _with_terms(model: Model, everything: frozenset[str], names: Any, shape: Mapping[str, float]) -> Model:
+def _with_terms(
+    model: Model, own: Spec, held_out: Spec | None, everything: frozenset[str], names: Any, shape: Mapping[str, float]
+) -> Model:
     if names == everything:
         return model
-    origin = model.training or model
-    spec = origin.spec.keeping(names)
+    origin, spec = model.training or model, _keeping(own, names)
     fitted = origin.refit(spec.holding(shape and cheapest_hold(origin, spec)), errors=False)
-    return fitted.scored(model.spec.keeping(names)) if model.training else fitted
+    return fitted.scored(_keeping(held_out, names)) if held_out else fitted
+
+
+def _keeping(spec: Spec, names: frozenset[str]) -> Spec:
+    return spec.keeping(names | {INTERCEPT} if any(INTERCEPT in each.term_names for each in spec.predictors) else names)
 
 
 def _summarised(model: Model) -> FitSummary:
-    # Under separation the estimates have no limit, but the likelihood and the deviance do.
-    if any(each.problem and not each.separated for each in model.estimates):
+    if not at_maximum(model):
         raise FitqError(f"The fit of {model.formula} did not converge.")
     latent = [term for each in model.spec.predictors for term in each.latent]
     variances, fields = sum(term.width for term in latent), sum(isinstance(term, Field) for term in latent)

@@ -1,37 +1,42 @@
 """How a comparison describes itself."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import pandas as pd
 
-from ...display.formats import percent
+from ...display.formats import number, percent
 from ...display.parts import Column, Part, Reading, Table, Text, Tone
 from ...errors import plural
 from ..shared.comparing.caveats import joined
-from ..shared.comparing.ranking import BEST_LABELS, Ranking, deviance_digits, measure_text
-
-_CLOSE = 2  # a difference in AIC that the data cannot settle
+from ..shared.comparing.ranking import CLOSE_AIC, Ranking
+from ..shared.comparing.wording import BEST_LABELS, DIFFERENCES, deviance_digits, held_out_verdict, unranked_text
 
 
 def describe(
-    frame: pd.DataFrame, ranking: Ranking, kinds: Mapping[str, str], one_deviance: bool, **rows: Any
+    frame: pd.DataFrame,
+    ranking: Ranking,
+    kinds: Mapping[str, str],
+    one_deviance: bool,
+    failed: Sequence[str],
+    **rows: Any,
 ) -> list[Part]:
     """`kinds` has each model's kind of response. `rows` are the table's subtitles, blanks and what a row opens to."""
-    tones: dict[str, Tone] = dict.fromkeys(frame.index[~frame["converged"]], "bad")
-    columns, label = list(_columns(frame, one_deviance)), BEST_LABELS[ranking.criterion]
-    table = Table(frame, columns, index="Model", best=ranking.best, best_label=label, tones=tones, **rows)
-    return [_reading(frame, ranking, kinds, one_deviance), table, *_which_criterion(frame, ranking)]
+    tones: dict[str, Tone] = {name: "bad" if name in failed else "warning" for name in frame.index[~frame["converged"]]}
+    columns = list(_columns(frame, ranking.criterion, one_deviance))
+    label = BEST_LABELS[ranking.criterion]
+    table = Table(frame, columns, index="Model", best=ranking.winner, best_label=label, tones=tones, **rows)
+    return [_reading(frame, ranking, kinds, one_deviance, failed), table, *_which_criterion(frame, ranking)]
 
 
-def _columns(frame: pd.DataFrame, one_deviance: bool) -> Iterator[Column]:
+def _columns(frame: pd.DataFrame, criterion: str, one_deviance: bool) -> Iterator[Column]:
     """The most telling first, since a narrow window hides the last."""
     held_out, latent = "delta_loglik" in frame, "caic" in frame
     hint = "The share of the intercept-only model's deviance that is explained"
     bar: Literal["share"] | None = "share" if one_deviance else None  # bars would invite a ranking across families
     yield Column("deviance_explained", "Explained", "percent", digits=2, bar=bar, hint=hint)
     if held_out:
-        yield Column("delta_loglik", "ΔLog-lik.", "number", digits=1, bar="relative", hint="Less the highest")
+        yield from DIFFERENCES[criterion or "loglik"]
         yield Column("loglik", "Log-lik.", "number", digits=1, hint="Log-likelihood of the held-out rows")
     else:
         yield Column("delta_aic", "ΔAIC", "number", digits=1, bar="relative", hint="AIC less the lowest")
@@ -48,42 +53,57 @@ def _columns(frame: pd.DataFrame, one_deviance: bool) -> Iterator[Column]:
         yield Column("bic", "BIC", "number", digits=1, hint="Like AIC, with a heavier penalty for each parameter")
 
 
-def _reading(frame: pd.DataFrame, ranking: Ranking, kinds: Mapping[str, str], one_deviance: bool) -> Reading:
-    held_out, families = "delta_loglik" in frame, frame["family"].unique()
-    kind = f"{families[0]} model" if len(families) == 1 else "model"
-    rows = plural(frame["nobs"].iloc[0], "held-out observation" if held_out else "observation")
-    scope = f"{plural(len(frame), kind)} of {rows}."
-    failed = frame.index[~frame["converged"]]
-    scope += "" if one_deviance else " The shares explained are not all on one scale."
-    tone: Tone = "warning" if len(failed) else "neutral"
-    if len(failed):
-        scope += f" {joined(failed)} did not converge."
-    if (best := ranking.best) is not None:
-        left = [name for name in frame.index if name not in ranking.orders[0] and name not in failed]
-        unranked = f" {joined(left)} could not be ranked with the rest." if left else ""
-        return Reading(_verdict(frame, ranking, best, one_deviance), tone, scope + unranked)
+def _reading(
+    frame: pd.DataFrame, ranking: Ranking, kinds: Mapping[str, str], one_deviance: bool, failed: Sequence[str]
+) -> Reading:
+    scope = _scope(frame, one_deviance, failed)
+    tone: Tone = "neutral" if frame["converged"].all() and not ranking.overruled else "warning"
+    if ranking.best is not None:
+        text = _aic_verdict(frame, ranking, one_deviance) if ranking.criterion == "aic" else held_out_verdict(ranking)
+        return Reading(text, tone, scope + unranked_text(ranking, frame.index.drop(failed)))
     if ranking.orders:
-        winners = (f"{names[0]!r} among models of {kinds[names[0]]}" for names in ranking.orders)
-        label = BEST_LABELS[ranking.criterion]
-        text = f"There is no single ranking. The {label} belongs to {', and to '.join(winners)}."
+        leaders = ", and to ".join(f"{order[0]!r} among models of {kinds[order[0]]}" for order in ranking.orders)
+        text = f"There is no single ranking. The {BEST_LABELS[ranking.criterion]} belongs to {leaders}."
         return Reading(text, "warning", f"{scope} To rank them all, compare RMSE with cross_validate.")
     if len(frame) == 1:
         share = frame["deviance_explained"].iloc[0]
         text = "has no deviance to explain" if pd.isna(share) else f"explains {percent(share)} of the deviance"
         return Reading(f"{frame.index[0]!r} {text}.", tone, scope)
+    if "delta_loglik" in frame:
+        return Reading("No one measure ranks these models.", "warning", scope)
     advice = "The fit to their own rows favours the more complex: use cross_validate, or new_data= with held-out rows."
     return Reading("AIC cannot rank these models.", "warning", f"{scope} {advice}")
 
 
-def _verdict(frame: pd.DataFrame, ranking: Ranking, best: str, one_deviance: bool) -> str:
-    criterion, others = ranking.criterion, ranking.orders[0][1:]
-    gaps, share = (frame[criterion] - frame.at[best, criterion]).abs(), frame.at[best, "deviance_explained"]
-    family = "" if one_deviance else f"{frame.at[best, 'family'].split()[0]} "
-    explains = f"explains {percent(share)} of the {family}deviance and " if share > 5e-4 else ""
-    lead = f"{best!r} {explains}has the {BEST_LABELS[criterion]}"
-    if criterion == "aic" and (near := [name for name in others if gaps[name] < _CLOSE]):
-        return f"{lead}, but {joined(near)} {'is' if len(near) == 1 else 'are'} within {_CLOSE}: too close to call."
-    return f"{lead}, {measure_text(criterion, gaps[others[0]])} better than {others[0]!r}."
+def _scope(frame: pd.DataFrame, one_deviance: bool, failed: Sequence[str]) -> str:
+    families = frame["family"].unique()
+    kind = f"{families[0]} model" if len(families) == 1 else "model"
+    rows = plural(frame["nobs"].iloc[0], "held-out observation" if "delta_loglik" in frame else "observation")
+    sentences = [f"{plural(len(frame), kind)} of {rows}."]
+    if not one_deviance:
+        sentences.append("The shares explained are not all on one scale.")
+    if failed:
+        sentences.append(f"{joined(failed)} did not converge.")
+    if separated := list(frame.index[~frame["converged"]].drop(failed)):
+        sentences.append(f"There is separation in {joined(separated)}, so some coefficients have no finite estimate.")
+    return " ".join(sentences)
+
+
+def _aic_verdict(frame: pd.DataFrame, ranking: Ranking, one_deviance: bool) -> str:
+    best, second, *_ = ranking.orders[0]
+    if ranking.overruled:
+        start = f"{ranking.overruled} With shapes estimated, {best!r}"
+    else:
+        start = f"{best!r}{_explains(frame.loc[best], one_deviance)}"
+    if not ranking.tied:
+        return f"{start} has the lowest AIC, {number(ranking.lead, 1)} better than {second!r}."
+    verb = "is" if len(ranking.tied) == 1 else "are"
+    return f"{start} has the lowest AIC, but {joined(ranking.tied)} {verb} within {CLOSE_AIC}: too close to call."
+
+
+def _explains(row: pd.Series, one_deviance: bool) -> str:
+    share, family = row["deviance_explained"], "" if one_deviance else f"{row['family'].split()[0]} "
+    return f" explains {percent(share)} of the {family}deviance and" if share > 5e-4 else ""
 
 
 def _which_criterion(frame: pd.DataFrame, ranking: Ranking) -> Iterator[Text]:

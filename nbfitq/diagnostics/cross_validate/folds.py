@@ -18,10 +18,12 @@ from ...limits import enforce
 from ...model import Model
 from ...spec import Rows, Spec
 from ..shared.arguments import checked_seed
+from ..shared.comparing.measures import repeats_of
 from ..shared.comparing.pairing import fingerprints, made_from
 from ..shared.grouping import as_numbers, by_level, by_value
 
 _MANY, _FEW = 10, 5  # default numbers of folds: for rows and groups, and for blocks and periods
+_MOST_NAMED = 3  # groups in a fold's label
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,10 @@ class Folds:
     def split(self, number: int) -> tuple[Array, Array]:
         """The entries to train on, and those to hold out."""
         train = self.fold < number if self.forward else self.fold != number
-        return np.flatnonzero(train), np.flatnonzero(self.fold == number)
+        return np.flatnonzero(train), self.held_out(number)
+
+    def held_out(self, number: int) -> Array:
+        return np.flatnonzero(self.fold == number)
 
     def spread(self, spec: Spec) -> Spec:
         """The spec with a row for each entry."""
@@ -66,23 +71,16 @@ def make_folds(
     if not counted:
         return _given(_column(models, folds, "folds"))
     if "group" in schemes:
-        values = _column(models, schemes["group"], "group")
-        return _of_units(by_level(values)[0].codes, folds, _MANY, f"{values.name} group", rng)
+        return _of_groups(_column(models, schemes["group"], "group"), folds, rng)
     if "blocks" in schemes:
         return _of_blocks(_points(models, schemes["blocks"]), folds, block_size, rng)
     if "time" in schemes:
-        return _forward(_column(models, schemes["time"], "time"), folds, repeats_of(models[0].spec))
+        return _forward(_column(models, schemes["time"], "time"), folds, repeats_of(models[0]))
     return _random(models, folds, rng)
 
 
-def repeats_of(spec: Spec) -> Array:
-    """How many observations each row stands for."""
-    observed = spec.observed
-    return np.broadcast_to(observed.counts if observed.frequencies is None else observed.frequencies, observed.y.shape)
-
-
 def _random(models: Sequence[Model], asked: int | None, rng: np.random.Generator) -> Folds:
-    observed, repeats = models[0].observed, repeats_of(models[0].spec)
+    observed, repeats = models[0].observed, repeats_of(models[0])
     offsets = [each.offset for model in models for each in model.spec.predictors if np.ndim(each.offset)]
     columns = {name: model.variable(name) for model in models for name in made_from(model)}
     marks = fingerprints(
@@ -115,6 +113,19 @@ def _of_units(codes: Array, asked: int | None, usual: int, unit: str, rng: np.ra
     fold = np.empty(len(sizes), dtype=int)
     fold[shuffled] = np.arange(len(sizes)) % count
     return Folds(fold[codes], range(1, count + 1), f"{count} folds of {plural(len(sizes), unit)}", codes, unit)
+
+
+def _of_groups(values: pd.Series, asked: int | None, rng: np.random.Generator) -> Folds:
+    """Each fold is labelled by its groups, if they are few enough to read."""
+    groups, levels = by_level(values)
+    folds = _of_units(groups.codes, asked, _MANY, f"{values.name} group", rng)
+    if groups.size == len(folds.labels):
+        return replace(folds, fold=groups.codes, labels=list(levels))
+    if groups.size > _MOST_NAMED * len(folds.labels):
+        return folds
+    fold_of = np.empty(groups.size, dtype=int)
+    fold_of[groups.codes] = folds.fold
+    return replace(folds, labels=[", ".join(map(str, levels[fold_of == each])) for each in range(len(folds.labels))])
 
 
 def _of_blocks(points: Array, asked: int | None, size: float | None, rng: np.random.Generator) -> Folds:

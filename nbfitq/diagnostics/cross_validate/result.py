@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy import special
 
-from ...arrays import Array
+from ...adapters import as_model
 from ...display.formats import number
 from ...display.parts import Part
 from ...display.progress import progress
@@ -18,30 +16,34 @@ from ...errors import FitqError, listing, plural
 from ...formula import caller_scope
 from ...latent import Field, Groups
 from ...model import Model
-from ..compare.result import Comparison
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
+from ..shared.comparing.leads import Leads
 from ..shared.comparing.likelihoods import scale_notes
-from ..shared.comparing.lineup import Lineup, line_up, named
+from ..shared.comparing.lineup import Lineup, ModelSet, line_up, named
+from ..shared.comparing.measures import critical_t
 from ..shared.comparing.ranking import HELD_OUT, Ranking
 from ..shared.comparing.refits import can_refit
+from ..shared.comparing.scores import or_reason
 from ..shared.comparing.shares import deviance_groups
+from . import tables
 from .folds import Folds, make_folds
-from .totals import Scorer, fill_totals
+from .totals import Totals
 from .view import describe
-from .worker import RowScores, packed, run_fold
+from .worker import FoldResult, packed, run_fold
 
 _COLUMNS = ["deviance", *(prefix + measure for measure in HELD_OUT for prefix in ("", "delta_", "se_"))]
-Outcome = Mapping[str, RowScores | str]
+_OTHER_SPELLINGS = {"cv": "folds", "k": "folds", "n_splits": "folds", "groups": "group", "random_state": "seed"}
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidation(Result):
+class CrossValidation(ModelSet, Result):
     """Held-out scores. `by_fold` has them for each fold and model, with the reason for any that failed."""
 
     models: Mapping[str, Model]
     _frame: pd.DataFrame
     by_fold: pd.DataFrame
+    _shown_folds: pd.DataFrame  # the same, with the small folds pooled
     predictions: pd.DataFrame  # each held-out row's mean, under each model that was fitted without it
     folds: pd.Series  # the fold of each of those rows
     blanks: Mapping[tuple[str, str], str]
@@ -56,8 +58,13 @@ class CrossValidation(Result):
 
     @property
     def best(self) -> str | None:
-        """The name of the model that predicts best, or None if there is no single ranking."""
+        """The name of the model that ranks first, however narrowly. None if there is no single ranking."""
         return self.ranking.best
+
+    @property
+    def tied(self) -> tuple[str, ...]:
+        """The names of the models that `best` does not clearly beat. Empty if its lead is beyond the noise."""
+        return self.ranking.tied
 
     def to_frame(self) -> pd.DataFrame:
         return self._frame.copy()
@@ -67,7 +74,7 @@ class CrossValidation(Result):
             self.to_frame(),
             self.ranking,
             self._gaps(),
-            self.by_fold,
+            self._shown_folds,
             self.scheme,
             plural(self.units, self.unit),
             subtitles=caveats.subtitles(self.models),
@@ -79,12 +86,12 @@ class CrossValidation(Result):
         """The ranked models' differences from the best, with 95% intervals."""
         criterion, names = self.ranking.criterion or "rmse", list(self.ranking.orders[0] if self.best else ())
         gap, error = self._frame.loc[names, f"delta_{criterion}"], self._frame.loc[names, f"se_{criterion}"]
-        reach = error * special.stdtrit(max(self.units - 1, 1), 0.975)
+        reach = error * critical_t(self.units)
         return pd.DataFrame({"label": names, "estimate": gap, "se": error, "lower": gap - reach, "upper": gap + reach})
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
-        more = {"Folds": self.scheme, "Seed": self.seed}
-        return [{"Model": name, **each, **more} for name, model in self.models.items() for each in model.provenance()]
+        more: dict[str, object] = {"Folds": self.scheme, "Seed": self.seed}
+        return [each | more for each in caveats.provenance(self.models)]
 
 
 def cross_validate(
@@ -109,6 +116,7 @@ def cross_validate(
     folds: how many (by default 10, or 5 for blocks and time). Or a column, or one label a row, that gives the folds.
     n_jobs: the number of joblib workers. Under `joblib.parallel_config(backend="dask")` the folds go to that cluster.
 
+    `best` names the model that ranks first, and `tied` those that it does not clearly beat.
     A model that fails in any fold gets no total, and the result says which fold and why.
 
     >>> import nbfitq as fq
@@ -122,15 +130,22 @@ def cross_validate(
     >>> fq.cross_validate(plain, mixed, group="Subject", folds=6).scheme
     '6 folds of 18 Subject groups'
     """
-    if len(models) == 1 and isinstance(models[0], Comparison):
-        models = (models[0].models,)
+    _refuse_other_spellings(named_models)
     lineup = _lined_up(named(models, named_models, caller_scope()))
     schemes = {
         key: value for key, value in {"group": group, "blocks": blocks, "time": time}.items() if value is not None
     }
     plan = make_folds([lineup.base, *lineup.models.values()], folds, schemes, block_size, seed)
     groups = [[name for name in names if can_refit(lineup.models[name])] for names in deviance_groups(lineup)]
-    return _result(lineup, plan, groups, _run(lineup, plan, groups, n_jobs), seed)
+    return _result(Totals(lineup, plan, _run(lineup, plan, groups, n_jobs)), groups, seed)
+
+
+def _refuse_other_spellings(named_models: Mapping[str, Any]) -> None:
+    """A keyword from scikit-learn would be taken for the name of a model."""
+    for theirs, ours in _OTHER_SPELLINGS.items():
+        if theirs in named_models and isinstance(or_reason(as_model, value := named_models[theirs]), str):
+            example = value if isinstance(value, Integral) else "'site'" if ours == "group" else 5
+            raise FitqError(f"cross_validate has no {theirs}=. Write {ours}={example}.")
 
 
 def _lined_up(models: Mapping[str, Model]) -> Lineup:
@@ -148,88 +163,61 @@ def _why_no_refit(model: Model) -> str:
     return model.why_not("refit") or "This model is known only by its predictions. Use compare() with held-out rows."
 
 
-def _run(lineup: Lineup, plan: Folds, groups: list[list[str]], n_jobs: int | None) -> list[Outcome]:
+def _run(lineup: Lineup, plan: Folds, groups: list[list[str]], n_jobs: int | None) -> dict[int, FoldResult]:
     from joblib import Parallel, delayed
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise FitqError(f"n_jobs is a number of workers, or -1 for one a core, not {n_jobs!r}.")
     candidates = {name: packed(m, plan.spread(m.spec)) for name, m in lineup.models.items() if can_refit(m)}
-    tasks = (delayed(run_fold)(candidates, groups, *plan.split(fold)) for fold in range(len(plan.labels)))
-    outcomes = []
     with progress(len(plan.labels), "Cross-validating") as step:
-        step()
-        for outcome in Parallel(n_jobs, return_as="generator")(tasks):
-            outcomes.append(outcome)
-            if len(outcomes) < len(plan.labels):
-                step()
-    return outcomes
+
+        def task(fold: int) -> Any:
+            step()  # as a fold is handed out, since not every backend can give results as they come
+            return delayed(run_fold)(candidates, groups, *plan.split(fold))
+
+        return dict(enumerate(Parallel(n_jobs)(task(fold) for fold in range(len(plan.labels)))))
 
 
-def _result(
-    lineup: Lineup, plan: Folds, groups: list[list[str]], outcomes: list[Outcome], seed: int
-) -> CrossValidation:
-    held = [plan.split(fold)[1] for fold in range(len(outcomes))]
-    scorer, cells = Scorer(lineup, plan, np.concatenate(held)), Cells(list(lineup.models))
-    failed = {name: _failures(name, plan, outcomes) for name in outcomes[0]}
-    scores = {name: _joined([each[name] for each in outcomes]) for name in lineup.models if failed.get(name) == {}}
-    for name in lineup.models.keys() - scores.keys():
-        reason = _why_no_total(failed[name], len(held)) if name in failed else _why_no_refit(lineup.models[name])
-        cells.leave(name, reason, *_COLUMNS)
-    ranking = fill_totals(cells, scorer, {name: scorer.measures(name, each) for name, each in scores.items()}, groups)
-    frame = cells.frame(_COLUMNS).assign(failed_folds=[len(failed.get(name, ())) for name in lineup.models])
-    frame.insert(0, "nobs", scorer.nobs)
-    predictions, folds = _by_row(scorer, scores)
-    notes = (*lineup.notes, *scale_notes(lineup), *_caveats(lineup, plan, groups), *caveats.own_notes(lineup.models))
-    by_fold = _by_fold(lineup, plan, held, outcomes)
+def _result(totals: Totals, groups: list[list[str]], seed: int) -> CrossValidation:
+    lineup, plan, cells = totals.lineup, totals.folds, Cells(list(totals.lineup.models))
+    for name in lineup.models.keys() - totals.scores.keys():
+        cells.leave(name, _why_no_total(name, totals), *_COLUMNS)
+    ranking = Leads(lineup.models, totals.measures(), groups, totals.units).fill(cells)
+    frame = cells.frame(_COLUMNS).assign(failed_folds=[len(totals.failures.get(name, ())) for name in lineup.models])
+    frame.insert(0, "nobs", totals.nobs)
+    by_fold = tables.by_fold(totals)
+    predictions, folds = tables.by_row(totals)
+    notes = [*lineup.notes, *scale_notes(lineup), *cells.notes, *_separation_notes(totals)]
+    notes += [*_caveats(lineup, plan, groups), *caveats.own_notes(lineup.models)]
     return CrossValidation(
         lineup.models,
         frame,
         by_fold,
+        tables.small_folds_pooled(totals, by_fold),
         predictions,
         folds,
         cells.blanks,
         ranking,
         plan.scheme,
         plan.unit,
-        scorer.units,
+        totals.units.count,
         seed,
-        notes,
+        tuple(notes),
     )
 
 
-def _failures(name: str, plan: Folds, outcomes: list[Outcome]) -> dict[Any, str]:
-    return {label: why for label, each in zip(plan.labels, outcomes, strict=True) if isinstance(why := each[name], str)}
-
-
-def _why_no_total(failures: Mapping[Any, str], folds: int) -> str:
+def _why_no_total(name: str, totals: Totals) -> str:
+    if name not in totals.failures:
+        return _why_no_refit(totals.lineup.models[name])
+    failures, folds = totals.failures[name], plural(len(totals.results), "fold")
     label, reason = next(iter(failures.items()))
-    return f"It failed in {len(failures)} of {plural(folds, 'fold')}, so it has no total. In fold {label}: {reason}"
+    return f"It failed in {len(failures)} of {folds}, so it has no total. In fold {label}: {reason}"
 
 
-def _joined(pieces: Sequence[Any]) -> RowScores:
-    return RowScores(*(None if each[0] is None else np.concatenate(each) for each in zip(*pieces, strict=True)))  # type: ignore[arg-type]
-
-
-def _by_row(scorer: Scorer, scores: Mapping[str, RowScores]) -> tuple[pd.DataFrame, pd.Series]:
-    order = np.argsort(scorer.rows, kind="stable")
-    index = scorer.lineup.base.rows.index[scorer.rows[order]]
-    labels = pd.Index(scorer.folds.labels)[scorer.folds.fold[scorer.entries[order]]]
-    means = {name: each.mean[order] for name, each in scores.items()}
-    return pd.DataFrame(means, index), pd.Series(labels, index, name="fold")
-
-
-def _by_fold(lineup: Lineup, plan: Folds, held: list[Array], outcomes: list[Outcome]) -> pd.DataFrame:
-    rows = []
-    for label, entries, outcome in zip(plan.labels, held, outcomes, strict=True):
-        scorer = Scorer(lineup, plan, entries)
-        for name in filter(outcome.__contains__, lineup.models):
-            found = outcome[name]
-            measures = {} if isinstance(found, str) else scorer.measures(name, found)
-            values = {key: each.value for key, each in measures.items() if not isinstance(each, str)}
-            rows.append(
-                {"fold": label, "model": name, "nobs": scorer.nobs, **values, "failure": "" if measures else found}
-            )
-    return pd.DataFrame(rows, columns=["fold", "model", "nobs", *HELD_OUT, "failure"])
+def _separation_notes(totals: Totals) -> Iterator[str]:
+    for name in totals.scores:
+        if count := sum(name in each.separated for each in totals.results.values()):
+            yield caveats.separation(name, f"{count} of {plural(len(totals.results), 'fold')}")
 
 
 def _caveats(lineup: Lineup, plan: Folds, groups: list[list[str]]) -> Iterator[str]:

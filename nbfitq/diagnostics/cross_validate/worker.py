@@ -1,10 +1,9 @@
 """One fold's work: refit every model without its rows, and score them. This is what a worker runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ...arrays import Array
@@ -12,20 +11,16 @@ from ...engine import one_thread
 from ...errors import FitqError
 from ...model import Model
 from ...spec import Rows, Spec
-from ..shared.comparing.predictive import log_densities
-from ..shared.comparing.shares import at_shape_of, baseline_of, ranked_by_likelihood
+from ..shared.comparing.refits import at_maximum
+from ..shared.comparing.scores import RowScores, or_reason, score_rows
 
 # The first is a model's full fit, to start from. The second is its inputs, with a row for each entry of the folds.
 Candidate = tuple[Model, Spec]
 
 
-class RowScores(NamedTuple):
-    """A model's results on each held-out row."""
-
-    mean: Array
-    loglik: Array | None
-    deviance: Array
-    null_deviance: Array
+class FoldResult(NamedTuple):
+    scores: dict[str, RowScores | str]  # a string says why the model failed
+    separated: list[str]  # the models that the training rows separate
 
 
 def packed(model: Model, spec: Spec) -> Candidate:
@@ -39,41 +34,21 @@ def packed(model: Model, spec: Spec) -> Candidate:
 
 def run_fold(
     candidates: Mapping[str, Candidate], groups: Sequence[Sequence[str]], train: Array, test: Array
-) -> dict[str, RowScores | str]:
-    """Each model's scores, or why it has none. The models of a group share one shape and null for their deviances."""
-    found: dict[str, RowScores | str] = {}
+) -> FoldResult:
+    """`groups` are the sets of models whose deviances are on one scale."""
+    result = FoldResult({}, [])
     with one_thread():
         for names in groups:
-            fits = {name: _attempt(_held_out, *candidates[name], train, test) for name in names}
+            fits = {name: or_reason(_held_out, *candidates[name], train, test) for name in names}
             judged = {name: fit for name, fit in fits.items() if isinstance(fit, Model)}
-            found |= {name: fit for name, fit in fits.items() if isinstance(fit, str)}
-            found |= _scores(judged) if judged else {}
-    return found
+            result.scores.update({name: fit for name, fit in fits.items() if isinstance(fit, str)})
+            result.scores.update(score_rows(judged) if judged else {})
+            result.separated.extend(name for name, fit in judged.items() if not fit.converged)
+    return result
 
 
 def _held_out(model: Model, spec: Spec, train: Array, test: Array) -> Model:
     fitted = model.refit(spec.take(train), errors=False)
-    if fitted.problems:
-        raise FitqError(fitted.problems[0])
+    if not at_maximum(fitted):
+        raise FitqError(" ".join(fitted.problems))
     return replace(fitted, lacks=model.lacks).scored(spec.take(test))
-
-
-def _scores(judged: Mapping[str, Model]) -> dict[str, RowScores | str]:
-    ranked = ranked_by_likelihood(judged)
-    leader, baseline = judged[ranked[0]], judged[baseline_of(judged, ranked)]
-    null = _attempt(lambda: baseline.baseline(leader.shape).distribution.deviance(baseline.observed.y))
-
-    def score(model: Model) -> RowScores:
-        loglik = None if model.why_not("likelihood") else log_densities(model)
-        return RowScores(
-            model.distribution.mean, loglik, at_shape_of(leader, model).distribution.deviance(model.observed.y), null
-        )
-
-    return {name: null if isinstance(null, str) else _attempt(score, model) for name, model in judged.items()}
-
-
-def _attempt(work: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return work(*arguments)
-    except (FitqError, np.linalg.LinAlgError) as error:
-        return str(error)

@@ -153,3 +153,36 @@ def test_an_offset_lies_within_its_term(cbpp):
 def test_models_that_are_not_nested_are_refused(air, formula, family):
     with pytest.raises(fq.FitqError, match="compare"):
         fq.anova(fq.fit("Ozone ~ Temp", air), fq.fit(formula, air, family=family))
+
+
+@pytest.mark.parametrize("sequential", [False, True])
+@pytest.mark.parametrize("family", ["gaussian", "nbinom2", "delta_gamma"])
+def test_columns_that_span_an_intercept_give_the_same_table_as_one(quine, family, sequential):
+    cells, plain = (fq.fit(f"Days ~ {start} Age + Eth", quine, family) for start in ("0 +", ""))
+    for more in ({}, {"new_data": quine[::2]}):
+        ours, expected = (fq.anova(model, sequential=sequential, **more) for model in (cells, plain))
+        pd.testing.assert_frame_equal(ours.to_frame(), expected.to_frame(), rtol=1e-4)
+        assert ours.deviance_explained == approx(expected.deviance_explained)
+
+
+def test_cell_means_explain_the_centred_r_squared(quine):
+    within = quine.Days - quine.groupby("Age").Days.transform("mean")
+    result = fq.anova(fq.fit("Days ~ 0 + Age", quine))
+    assert result.deviance_explained == approx(1 - within.var() / quine.Days.var())
+    assert result.to_frame().df.item() == 3
+
+
+def test_models_are_named_by_variable_keyword_comparison_or_formula(quine):
+    small, large = fq.fit("Days ~ Eth", quine), fq.fit("Days ~ Eth + Age", quine)
+    results = {
+        "small → large": fq.anova(large, small),
+        "a → b": fq.anova(a=small, b=large),
+        "c → d": fq.anova(fq.compare(d=large, c=small)),
+        "Days ~ Eth → large": fq.anova(fq.fit("Days ~ Eth", quine), large),
+    }
+    expected = sm.stats.anova_lm(smf.ols(small.formula, quine).fit(), smf.ols(large.formula, quine).fit()).F[1]
+    for step, result in results.items():
+        assert dict(result.to_frame().statistic) == approx({step: expected})
+        assert "Days ~ Eth → Days ~ Eth + Age" in repr(result)
+        assert [each["Model"] for each in result.provenance()] == step.split(" → ")
+    assert list(fq.anova(model=large).to_frame().index) == ["Eth", "Age"]

@@ -104,14 +104,12 @@ def test_precision_weights_rank_by_aic_but_not_by_deviance(air):
 
 
 def test_an_unconverged_model_is_shown_but_never_wins(births):
-    with pytest.warns(fq.FitqWarning):
-        separated = fq.fit("low ~ bwt", births, family="binomial")
-    result = fq.compare(
-        separated, age=fq.fit("low ~ age", births, "binomial"), lwt=fq.fit("low ~ lwt", births, "binomial")
-    )
+    age, lwt, full = (fq.fit(f"low ~ {side}", births, "binomial") for side in ("age", "lwt", "lwt + smoke"))
+    stalled = replace(full, estimates=(replace(full.estimates[0], problem="It stalled."),))
+    result = fq.compare(age, lwt, stalled)
     assert result.best == "lwt"
-    assert np.isnan(result.to_frame().aic["separated"])
-    assert "did not converge" in result.blanks["separated", "delta_aic"]
+    assert np.isnan(result.to_frame().aic["stalled"])
+    assert "did not converge" in result.blanks["stalled", "delta_aic"]
 
 
 def test_new_data_ranks_by_held_out_likelihood(air):

@@ -14,6 +14,7 @@ from scipy import integrate, stats
 import nbfitq as fq
 from nbfitq.diagnostics.cross_validate.worker import packed
 from nbfitq.diagnostics.shared.comparing.predictive import log_densities
+from nbfitq.display.parts import Section, children
 
 
 @pytest.fixture(scope="module")
@@ -190,6 +191,8 @@ def test_a_failed_fold_is_reported_and_never_averaged_away(survey):
         ({"time": [1] * 240}, "0 later times"),
         ({"seed": None}, "seed"),
         ({"n_jobs": 0}, "workers"),
+        ({"cv": 7}, "Write folds=7"),
+        ({"groups": "site"}, "Write group="),
     ],
 )
 def test_bad_options(survey, options, message):
@@ -223,3 +226,44 @@ def test_the_result_pickles_shows_and_takes_a_comparison(survey):
     assert "Each fold" in result._repr_html_()
     assert result.chart().to_dict()
     assert result.provenance()[0]["Seed"] == 0
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_other_backends_give_the_serial_results(survey, backend):
+    models = models_of(survey)
+    with joblib.parallel_config(backend=backend):
+        spread = fq.cross_validate(models, folds=3, n_jobs=2)
+    pd.testing.assert_frame_equal(spread.to_frame(), fq.cross_validate(models, folds=3).to_frame())
+
+
+def test_folds_are_labelled_by_their_groups(survey):
+    models = models_of(survey)
+    assert list(fq.cross_validate(models, group="year").folds) == list(survey.year)
+    folds = fq.cross_validate(models, group="site").folds
+    for label, sites in survey.site.groupby(folds):
+        assert label == ", ".join(map(str, sorted(sites.unique())))
+    assert set(fq.cross_validate(models, group="site", folds=2).folds) == {1, 2}
+
+
+def test_a_separated_fold_keeps_its_score():
+    # Only site 0 has a count in habitat b, so without it that mean goes to zero.
+    table = pd.DataFrame({"site": np.repeat(range(4), 4), "habitat": list("aabb") * 4})
+    table["y"] = [3, 5, 1, 0, 2, 4, 0, 0, 6, 1, 0, 0, 2, 2, 0, 0]
+    result = fq.cross_validate(fq.fit("y ~ habitat", table, "poisson"), group="site")
+    means = [table.y[(table.site != row.site) & (table.habitat == row.habitat)].mean() for row in table.itertuples()]
+    assert result.to_frame().rmse.item() == approx(np.sqrt(np.mean((table.y - means) ** 2)))
+    assert "separation in 1 of 4 folds" in result.notes[0]
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(1, 9), min_size=3, max_size=6))
+def test_no_figure_for_a_fold_rests_on_fewer_than_five_rows(sizes):
+    table = pd.DataFrame({"g": np.repeat(range(len(sizes)), sizes), "y": np.sin(np.arange(sum(sizes)))})
+    result = fq.cross_validate(fq.fit("y ~ 1", table), group="g")
+    (shown,) = children(next(part for part in result.describe() if isinstance(part, Section)))
+    assert list(result.by_fold.nobs) == sizes
+    assert (shown.frame.nobs >= 5).all()
+    assert shown.frame.nobs.sum() == (sum(sizes) if sum(sizes) >= 5 else 0)
+    if len(shown.frame):
+        pooled = np.average(shown.frame.rmse**2, weights=shown.frame.nobs)
+        assert np.sqrt(pooled) == approx(result.to_frame().rmse.item())

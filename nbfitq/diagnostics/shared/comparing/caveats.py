@@ -27,6 +27,17 @@ def separate_deviances(groups: Sequence[Sequence[str]]) -> list[str]:
     return [f"{rule}: here, among {sets}." if sets else f"{rule}, so no two of these do."]
 
 
+def separation(name: str, where: str) -> str:
+    return (
+        f"{name!r} has separation in {where}. Its predictions have limits, so its RMSE stands. If a held-out row "
+        "contradicts a certain prediction, its log-likelihood and deviance explained are only upper bounds."
+    )
+
+
+def independence(units: str) -> str:
+    return f"Standard errors take the {units} to be independent of one another."
+
+
 def subtitles(models: Mapping[str, Model]) -> dict[str, str]:
     """Each model's formula, with its family or link where those differ."""
     families, labels = {m.family.name for m in models.values()}, {m.spec.family_label for m in models.values()}
@@ -51,3 +62,7 @@ def own_notes(models: Mapping[str, Model]) -> list[str]:
         for note in model.notes:
             holders.setdefault(note, []).append(name)
     return [note if len(names) == len(models) else f"{', '.join(names)}: {note}" for note, names in holders.items()]
+
+
+def provenance(models: Mapping[str, Model]) -> list[dict[str, object]]:
+    return [{"Model": name, **each} for name, model in models.items() for each in model.provenance()]

@@ -1,13 +1,16 @@
 """The columns of a comparison that come from each model's own likelihood."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from ....arrays import PerRow
 from ....model import Model
+from .caveats import joined
 from .cells import Cells
 from .lineup import Lineup
 from .predictive import held_out_loglik
+from .refits import at_maximum
 
 UNCONVERGED = "The fit did not converge, so its likelihood is not a maximum."
 _CRITERIA = ("aic", "bic", "caic")
@@ -35,12 +38,12 @@ def rivals(values: Mapping[str, float], models: Mapping[str, Model]) -> list[lis
     return list(kinds.values())
 
 
-def fill_differences(cells: Cells, models: Mapping[str, Model], column: str, lower_wins: bool = True) -> None:
-    """Each value less the best of its kind, as the column `delta_<column>`."""
+def fill_differences(cells: Cells, models: Mapping[str, Model], column: str) -> None:
+    """Each value less the lowest of its kind, as the column `delta_<column>`."""
     values, target = cells.column(column), f"delta_{column}"
     groups = rivals(values, models)
     for names in groups:
-        best = (min if lower_wins else max)(values[name] for name in names)
+        best = min(values[name] for name in names)
         for name in names:
             if len(names) == 1 < len(groups):
                 cells.leave(name, why_unranked(models, names[0], groups), target)
@@ -57,6 +60,36 @@ def scale_notes(lineup: Lineup) -> Iterator[str]:
                 f"{name!r} models {model.observed.name}, so its likelihood was put on the scale of {base} by adding "
                 "the log Jacobian. Its deviance stays on its own scale."
             )
+    if caveat := _recoding_note(lineup):
+        yield caveat
+
+
+def _recoding_note(lineup: Lineup) -> str:
+    """Counts need no Jacobian, so nothing else would tell that `died` was ranked against `alive`."""
+    counts = [lineup.scales[name] for name, model in lineup.models.items() if model.family.measure == "counts"]
+    if all(scale.same or np.ndim(scale.factor) for scale in counts):  # a factor for each row is a rate's exposure
+        return ""
+    users: dict[str, list[str]] = {}
+    for name, model in lineup.models.items():
+        users.setdefault(_response(model), []).append(name)
+    each = "; ".join(f"{response} in {joined(names)}" for response, names in users.items())
+    return f"The responses differ: {each}. One is a recoding of the other, so they are compared as one."
+
+
+def _response(model: Model) -> str:
+    observed = model.observed
+    return observed.name if observed.event is None else f"{observed.name} = {observed.event}"
+
+
+def leave_criteria(cells: Cells, name: str) -> None:
+    reason = "Its predictions were not fitted to these rows, so there are no parameters to penalise."
+    cells.leave(name, reason, "df", "edf", *_CRITERIA)
+
+
+def why_no_scale(model: Model, jacobian: PerRow) -> str:
+    if np.isfinite(jacobian).all():
+        return ""
+    return f"{model.observed.name} has no finite slope at some rows, so its likelihood has no value on one scale."
 
 
 def _fill_row(cells: Cells, name: str, model: Model, jacobian: float) -> None:
@@ -64,8 +97,7 @@ def _fill_row(cells: Cells, name: str, model: Model, jacobian: float) -> None:
         cells.attempt(name, "df", lambda: model.df)
         cells.attempt(name, "edf", lambda: model.edf)
     else:
-        reason = "Its predictions were not fitted to these rows, so there are no parameters to penalise."
-        cells.leave(name, reason, "df", "edf", *_CRITERIA)
+        leave_criteria(cells, name)
     if reason := _why_no_likelihood(model, jacobian):
         cells.leave(name, reason, "loglik", *_CRITERIA)
         return
@@ -79,11 +111,10 @@ def _criterion(model: Model, column: str, jacobian: float) -> float:
 
 
 def _why_no_likelihood(model: Model, jacobian: float) -> str:
-    if not np.isfinite(jacobian):
-        return f"{model.observed.name} has no finite slope at some rows, so its likelihood has no value on one scale."
-    return model.why_not("likelihood") or ("" if model.converged or not model.in_sample else UNCONVERGED)
+    unconverged = UNCONVERGED if model.in_sample and not at_maximum(model) else ""
+    return why_no_scale(model, jacobian) or model.why_not("likelihood") or unconverged
 
 
-def why_unranked(models: Mapping[str, Model], name: str, groups: list[list[str]]) -> str:
+def why_unranked(models: Mapping[str, Model], name: str, groups: Sequence[Sequence[str]]) -> str:
     others = " or ".join(kind_of(models[names[0]]) for names in groups if name not in names)
     return f"A likelihood for {kind_of(models[name])} cannot be ranked against one for {others}."

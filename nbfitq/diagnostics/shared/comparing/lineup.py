@@ -13,7 +13,7 @@ from ....limits import enforce
 from ....model import Model
 from .pairing import pair, pair_all, same_observations
 from .refits import can_refit, on_rows, unrolled
-from .scales import RECOGNISED, Scale, scale_between
+from .scales import RECOGNISED, Scale, close, scale_between
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,18 @@ class Lineup:
         return replace(self, models={name: change(model) for name, model in self.models.items()})
 
 
-def named(models: Sequence[Any], by_name: Mapping[str, Any], scope: Mapping[str, Any]) -> dict[str, Model]:
-    """The models by name. One given without a name takes that of the caller's variable, or else its number."""
+class ModelSet:
+    """A result that stands for its models, wherever several are taken."""
+
+    models: Mapping[str, Model]
+
+
+def named(
+    models: Sequence[Any], by_name: Mapping[str, Any], scope: Mapping[str, Any], by_formula: bool = False
+) -> dict[str, Model]:
+    """The models by name. One without takes that of the caller's variable, or else its number or formula."""
     alone = models[0] if len(models) == 1 else None
+    alone = alone.models if isinstance(alone, ModelSet) else alone
     if isinstance(alone, Mapping):
         models, by_name = [], {**{str(name): model for name, model in alone.items()}, **by_name}
     elif isinstance(alone, list | tuple):
@@ -44,6 +53,9 @@ def named(models: Sequence[Any], by_name: Mapping[str, Any], scope: Mapping[str,
     found: dict[str, Any] = {}
     for number, model in enumerate(models, 1):
         name = variables.get(id(model), f"model {number}")
+        if by_formula and id(model) not in variables:
+            model = _read(name, model)
+            name = model.formula
         found[f"{name} ({number})" if name in found or name in by_name else name] = model
     return {name: _read(name, model) for name, model in {**found, **by_name}.items()}
 
@@ -134,7 +146,9 @@ def _as_observations(models: Mapping[str, Model], first: str, other: str) -> Lin
 
 def _different(first: str, a: Model, second: str, b: Model) -> FitqError:
     both = f"{first!r} and {second!r}"
-    if pair(a, b):
+    if pairing := pair(a, b):
+        if _given_same_weights(a, b, pairing.places):
+            return _weights_differ_in_meaning({first: a, second: b})
         return FitqError(f"{both} count the same rows with different weights. Give them the same weights.")
     if a.observed.name != b.observed.name:
         return FitqError(
@@ -144,4 +158,19 @@ def _different(first: str, a: Model, second: str, b: Model) -> FitqError:
     return FitqError(
         f"{both} are of different data: their rows ({len(a.rows):,} and {len(b.rows):,}) cannot be paired so that "
         f"{a.observed.name!r} and the predictors agree. Fit them to one table, or judge them on one with new_data=."
+    )
+
+
+def _given_same_weights(a: Model, b: Model, places: Array) -> bool:
+    shared = places >= 0
+    return close(a.observed.importance[shared], b.observed.importance[places[shared]])
+
+
+def _weights_differ_in_meaning(models: Mapping[str, Model]) -> FitqError:
+    averaging, repeating = sorted(models, key=lambda name: -np.ndim(models[name].observed.weights))
+    return FitqError(
+        f"The same weights mean different things in the two models. In {averaging!r} "
+        f"({models[averaging].family.name}) a row is the average of that many observations, and in {repeating!r} "
+        f"({models[repeating].family.name}) it is repeated that many times, so their likelihoods are of different "
+        "data. Model the totals with offset(log(weight)), or give the weights to both as freq_weights=."
     )

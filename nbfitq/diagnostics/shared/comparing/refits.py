@@ -29,6 +29,11 @@ def can_refit(model: Model) -> bool:
     return bool(model.spec.predictors) and not model.why_not("refit")
 
 
+def at_maximum(model: Model) -> bool:
+    """Under separation some coefficients have no limit, but the likelihood, the deviance and the means do."""
+    return all(each.separated or not each.problem for each in model.estimates)
+
+
 def is_intercept_only(model: Model) -> bool:
     return bool(model.spec.predictors) and all(each.term_names == ["Intercept"] for each in model.spec.predictors)
 

@@ -11,6 +11,7 @@ from ...error_sizes import rmse
 from .cells import Cells
 from .lineup import Lineup
 from .refits import (
+    at_maximum,
     at_shape,
     can_refit,
     cheapest_hold,
@@ -54,7 +55,7 @@ def fill_deviances(cells: Cells, models: Mapping[str, Model], step: Callable[[st
         step(name)
         cells.attempt(name, "deviance", deviance, name)
         cells.attempt(name, "deviance_explained", lambda each: explained(deviance(each), null_deviance()), name)
-    cells.notes += _notes(models, ranked[0], baseline)
+    cells.notes += deviance_notes(models)
 
 
 def ranked_by_likelihood(models: Mapping[str, Model]) -> list[str]:
@@ -62,7 +63,7 @@ def ranked_by_likelihood(models: Mapping[str, Model]) -> list[str]:
 
     def rank(name: str) -> tuple[bool, float, str]:
         model = models[name].training or models[name]  # held-out rows must decide nothing
-        return not model.converged, np.inf if model.why_not("likelihood") else -model.loglik, name
+        return not at_maximum(model), np.inf if model.why_not("likelihood") else -model.loglik, name
 
     return sorted(models, key=rank)
 
@@ -77,7 +78,7 @@ def at_shape_of(leader: Model, model: Model) -> Model:
     if deviance_shape(model) == (shape := deviance_shape(leader)):
         return model
     held = at_shape(model, cheapest_hold(leader, model.spec), errors=False)
-    if model.converged and not held.converged:
+    if at_maximum(model) and not at_maximum(held):
         raise FitqError(f"Its refit at the {shape_text(shape)} did not converge.")
     return held
 
@@ -109,7 +110,9 @@ def _same_offset(a: Model, b: Model) -> bool:
     return len(a.rows) != len(b.rows) or close(a.spec.predictors[-1].offset, b.spec.predictors[-1].offset)
 
 
-def _notes(models: Mapping[str, Model], leader: str, baseline: str) -> list[str]:
+def deviance_notes(models: Mapping[str, Model]) -> list[str]:
+    ranked = ranked_by_likelihood(models)
+    leader, baseline = ranked[0], baseline_of(models, ranked)
     notes, shape, family = [], deviance_shape(models[leader]), models[leader].family.name
     if moved := [name for name, model in models.items() if deviance_shape(model) != shape]:
         stuck = [name for name in moved if not can_refit(models[name])]

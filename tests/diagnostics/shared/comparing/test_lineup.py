@@ -159,3 +159,19 @@ def test_grouped_counted_and_expanded_rows_compare_as_single_observations(cbpp):
     assert fq.compare_deviance(grouped, null).difference == approx(fq.compare_deviance(grouped).difference)
     with pytest.raises(fq.FitqError, match="different data"):
         fq.compare(grouped, fq.fit("ill ~ period", single[1:], family="binomial"))
+
+
+def test_a_recoded_response_is_compared_and_said_to_differ(births):
+    table = births.assign(normal=1 - births.low)
+    result = fq.compare(a=fq.fit("low ~ lwt", table, "binomial"), b=fq.fit("normal ~ 1", table, "binomial"))
+    assert result.to_frame().aic["b"] == approx(236.6719962)  # AIC(glm(low ~ 1, binomial, birthwt))
+    assert "The responses differ: low in 'a'; normal in 'b'." in result.notes[0]
+
+
+def test_weights_that_average_in_one_family_and_repeat_in_another_are_refused_for_that(air):
+    def both(**weights):
+        return {family: fq.fit("Ozone ~ Temp", air, family, **weights) for family in ("lognormal", "gamma")}
+
+    with pytest.raises(fq.FitqError, match=r"In 'gamma' \(gamma\) a row is the average .* 'lognormal' .* repeated"):
+        fq.compare(both(weights="Month"))
+    assert fq.compare(both(freq_weights="Month")).to_frame().delta_aic.notna().all()

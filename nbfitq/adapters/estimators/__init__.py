@@ -1,1 +1,1 @@
-"""Models with scikit-learn's interface, which keep none of their data."""
+"""Estimators and boosters, which keep none of their data."""

@@ -1,7 +1,6 @@
-"""Calling a copy of a scikit-learn or glum estimator on a table."""
+"""Calling a copy of an estimator on a table."""
 
 import copy
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -12,20 +11,24 @@ from scipy import sparse
 
 from ...arrays import Array
 from ...errors import FitqError
+from ...families import Link
 from ...limits import enforce
 from ...spec import INTERCEPT, Term
 from ..shared.columns import column_of
 from ..shared.encoders import explaining, variables_in
-from .kinds import final_step, is_glum
+from . import boosters
+from .features import Features
+from .kinds import is_glum
+from .wrappers import final_step, unwrap
 
 
 @dataclass(frozen=True, eq=False)
 class Calls:
-    """`features` are the columns that the estimator takes, as a frame if it is `by_name` and otherwise as an array."""
+    """An estimator's predictions and design. `link` is that of its linear predictor, if it has one."""
 
     estimator: Any
-    features: Sequence[str]
-    by_name: bool
+    features: Features
+    link: Link | None
 
     @property
     def step(self) -> Any:
@@ -39,14 +42,22 @@ class Calls:
         with explaining(f"The {type(self.estimator).__name__}"):
             if hasattr(self.step, "classes_"):
                 return np.array(self.estimator.predict_proba(inputs)[:, 1], dtype=float)
-            means = np.array(self.estimator.predict(inputs), dtype=float)
+            is_native = boosters.is_native(self.step)
+            means = boosters.native_predictions(self.step, inputs) if is_native else self.estimator.predict(inputs)
+            means = np.array(means, dtype=float)
         if means.size != len(means):
             raise FitqError("This estimator predicts several responses. Pass each to nbfitq.from_predictions.")
         return means.ravel()
 
     def linear_predictor(self, table: pd.DataFrame) -> Array:
-        """glum's, without the offset, as a design of one column."""
-        return self._on_usable(lambda inputs: self.step.linear_predictor(self._prepared(inputs))[:, None], table)
+        """glum's or a booster's, without the offset, as a design of one column."""
+        return self._on_usable(self._linear_predictor, table)
+
+    def _linear_predictor(self, inputs: Any) -> Array:
+        assert self.link is not None
+        step, inputs = self.step, self._prepared(inputs)
+        values = step.linear_predictor(inputs) if is_glum(step) else boosters.margin(step, inputs, self.link)
+        return np.asarray(values, dtype=float)[:, None]
 
     def design(self, table: pd.DataFrame) -> Array:
         """The columns that the coefficients multiply, after any intercept."""
@@ -64,32 +75,35 @@ class Calls:
         """The names of the design's columns, and its terms."""
         names = self._column_names()
         enforce("coefficients", len(names), "Use nbfitq.from_predictions.")
-        is_alone = self.step is self.estimator and self.by_name
+        is_alone = self.step is self.estimator and self.features.by_name
         owners = getattr(self.step, "term_names_", names) if is_alone else [self._owner(name) for name in names]
         first = int(self.step.fit_intercept)
         terms = [Term(INTERCEPT, (0,))] * first
         for owner, run in groupby(enumerate(owners, first), key=lambda pair: pair[1]):
-            columns, factors = tuple(k for k, _ in run), [owner] if owner in self.features else owner.split(":")
+            columns, factors = tuple(k for k, _ in run), [owner] if owner in self.features.names else owner.split(":")
             variables = variables_in(factors, table) or tuple(names[k - first] for k in columns)
-            is_bias = owner == "1" and owner not in self.features  # as PolynomialFeatures names its constant
+            is_bias = owner == "1" and owner not in self.features.names  # as PolynomialFeatures names its constant
             terms.append(Term(INTERCEPT, columns) if is_bias else Term(owner, columns, frozenset(factors), variables))
         return (*[INTERCEPT] * first, *names), tuple(terms)
 
     def _column_names(self) -> list[str]:
-        step, width = self.step, np.size(self.step.coef_)
-        if step is self.estimator:
-            return [str(name) for name in (step.feature_names_ if is_glum(step) and self.by_name else self.features)]
+        step, names = self.step, list(self.features.names)
+        if is_glum(step) and step is self.estimator and self.features.by_name:
+            return [str(name) for name in step.feature_names_]
         try:
-            return [str(name) for name in self.estimator[:-1].get_feature_names_out()]
+            for transformer in unwrap(self.estimator)[0]:
+                names = transformer.get_feature_names_out(getattr(transformer, "feature_names_in_", names))
         except (AttributeError, ValueError):  # not every transformer names its output
-            return [f"column {k}" for k in range(width)]
+            names = []
+        width = np.size(step.coef_)
+        return [str(name) for name in names] if len(names) == width else [f"column {k}" for k in range(width)]
 
     def _owner(self, name: str) -> str:
         """The term of a pipeline's output: the columns that one-hot encoding makes of a feature are one term."""
-        bare = name.rpartition("__")[2] if name not in self.features else name
-        is_product = any(piece.partition("^")[0] in self.features for piece in bare.split())
-        sources = [each for each in self.features if bare.startswith(f"{each}_")]
-        return bare if bare in self.features or is_product or not sources else max(sources, key=len)
+        bare = name.rpartition("__")[2] if name not in self.features.names else name
+        is_product = any(piece.partition("^")[0] in self.features.names for piece in bare.split())
+        sources = [each for each in self.features.names if bare.startswith(f"{each}_")]
+        return bare if bare in self.features.names or is_product or not sources else max(sources, key=len)
 
     def _design(self, inputs: Any) -> Array:
         inputs, step = self._prepared(inputs), self.step
@@ -108,18 +122,13 @@ class Calls:
 
     def _prepared(self, inputs: Any) -> Any:
         """The inputs as they reach the last step."""
-        estimator = self.estimator
-        while estimator is not self.step:
-            if not hasattr(estimator, "steps"):
-                estimator = estimator.best_estimator_
-                continue
-            inputs = estimator[:-1].transform(inputs) if len(estimator) > 1 else inputs
-            estimator = estimator[-1]
+        for transformer in unwrap(self.estimator)[0]:
+            inputs = transformer.transform(inputs)
         return inputs
 
     def _on_usable(self, call: Any, table: pd.DataFrame) -> Array:
         """A row with a missing value gets NaN, unless the estimator has a way to handle it."""
-        frame = table[[column_of(table, name).name for name in self.features]]
+        frame = table[[column_of(table, name).name for name in self.features.names]]
         try:
             return self._called(call, frame)
         except FitqError:
@@ -133,7 +142,7 @@ class Calls:
 
     def _called(self, call: Any, frame: pd.DataFrame) -> Array:
         with explaining(f"The {type(self.estimator).__name__}"):
-            values = call(frame if self.by_name else frame.to_numpy())
+            values = call(self.features.passed(frame))
             if len(values) != len(frame):
                 raise ValueError("it left some rows out")
         return values

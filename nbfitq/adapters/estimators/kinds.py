@@ -1,6 +1,6 @@
-"""What a scikit-learn or glum estimator assumes, read from its settings."""
+"""What an estimator assumes, read from its settings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,11 @@ import numpy as np
 from ...errors import FitqError, listing
 from ...families import Family, Link, get_family, get_link
 from ..shared.families import power_family
+from .boosters import library_of, objective_of
+from .wrappers import final_step, is_untuned, members
 
 _POWERS = {"poisson": 1, "gamma": 2}
+_QUANTILE_LOSSES = {"absolute_error": "a median", "median": "a median", "quantile": "a quantile"}
 _GLUM_LINKS = {"IdentityLink": "identity", "LogLink": "log", "LogitLink": "logit", "CloglogLink": "cloglog"}
 _GLUM_POWERS = {
     "NormalDistribution": 0,
@@ -22,19 +25,16 @@ _GLUM_RESTRAINTS = ("lower_bounds", "upper_bounds", "A_ineq", "monotonic_constra
 
 @dataclass(frozen=True)
 class Kind:
-    """`link` is that of a linear model. It is `plain` if it was fitted by maximum likelihood and nothing else."""
+    """`link` is that of a linear predictor. It is `plain` if it was fitted by maximum likelihood and nothing else.
+
+    With a `balance` of p, its loss makes the in-sample residuals add up to nothing once divided by mean^(p - 1).
+    """
 
     family: Family
     hold: dict[str, float] = field(default_factory=dict)
     link: Link | None = None
     plain: bool = False
-
-
-def final_step(estimator: Any) -> Any:
-    """The estimator that makes the predictions, inside any pipelines and searches."""
-    while hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_"):
-        estimator = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator.best_estimator_
-    return estimator
+    balance: float | None = None
 
 
 def is_glum(step: Any) -> bool:
@@ -42,34 +42,25 @@ def is_glum(step: Any) -> bool:
 
 
 def kind_of(estimator: Any) -> Kind:
-    step = final_step(estimator)
-    kind = (
-        _glum_kind(step)
-        if is_glum(step)
-        else _classifier_kind(step)
-        if hasattr(step, "classes_")
-        else _regressor_kind(step)
-    )
-    return kind if not kind.plain or _only_prepares(estimator) else Kind(kind.family, kind.hold, kind.link)
+    kind = _step_kind(final_step(estimator))
+    return replace(kind, plain=kind.plain and is_untuned(estimator))
 
 
-def _only_prepares(estimator: Any) -> bool:
-    """Whether nothing before the last step saw the response, and so spent parameters that cannot be counted."""
-    if not hasattr(estimator, "steps"):
-        return estimator is final_step(estimator)
-    from sklearn.utils import get_tags
-
-    inner = (
-        [each for each in estimator[:-1].get_params().values() if hasattr(each, "fit")] if len(estimator) > 1 else []
-    )
-    supervised = (
-        not hasattr(each, "__sklearn_tags__") or get_tags(each).target_tags.required or hasattr(each, "get_support")
-        for each in inner
-    )
-    return estimator.steps[-1][1] is final_step(estimator) and not any(supervised)
+def _step_kind(step: Any) -> Kind:
+    if is_glum(step):
+        return _glum_kind(step)
+    if hasattr(step, "classes_"):
+        _check_classifier(step)
+    if library_of(step):
+        return _booster_kind(step)
+    if hasattr(step, "classes_"):
+        return _classifier_kind(step)
+    if inner := members(step):
+        return _shared_kind([kind_of(each) for each in inner], step)
+    return _regressor_kind(step)
 
 
-def _classifier_kind(step: Any) -> Kind:
+def _check_classifier(step: Any) -> None:
     name = type(step).__name__
     if len(step.classes_) != 2 or np.ndim(step.classes_[0]):
         raise FitqError(
@@ -78,10 +69,37 @@ def _classifier_kind(step: Any) -> Kind:
         )
     if not hasattr(step, "predict_proba"):
         raise FitqError(f"This {name} gives no probabilities. Wrap it in CalibratedClassifierCV.")
-    if name != "LogisticRegression":
+
+
+def _classifier_kind(step: Any) -> Kind:
+    if type(step).__name__ != "LogisticRegression":
         return Kind(get_family("binomial"))
-    unpenalised = getattr(step, "penalty", "") is None or np.isinf(step.C)
+    # scikit-learn has spelt it in each of these ways.
+    spellings = {"penalty": None, "C": np.inf, "alpha": 0}
+    unpenalised = any(getattr(step, name, "") == value for name, value in spellings.items())
     return Kind(get_family("binomial"), {}, get_link("logit"), unpenalised and step.class_weight is None)
+
+
+def _booster_kind(step: Any) -> Kind:
+    loss, tweedie_power, reweighted = objective_of(step)
+    _refuse_quantile(step, [loss])
+    if loss == "log_loss" or hasattr(step, "classes_"):
+        link = get_link("logit") if loss == "log_loss" else None
+        return Kind(get_family("binomial"), {}, link, balance=None if reweighted else 1)
+    if loss == "custom":
+        return Kind(get_family("gaussian"))
+    power = tweedie_power if loss == "tweedie" else _POWERS.get(loss, 0)
+    link = get_link("log" if power else "identity")
+    return Kind(*power_family(power), link, balance=None if loss == "huber" else max(power, 1))
+
+
+def _shared_kind(kinds: list[Kind], wrapper: Any) -> Kind:
+    """The family that a wrapper's members agree on. A shift of the response leaves only the gaussian."""
+    first = kinds[0]
+    is_shifted = hasattr(wrapper, "transformer_") and wrapper.transformer_.inverse_transform(np.zeros((1, 1))).any()
+    if is_shifted or any((each.family, each.hold) != (first.family, first.hold) for each in kinds):
+        return Kind(get_family("gaussian"))
+    return Kind(first.family, first.hold)
 
 
 def _regressor_kind(step: Any) -> Kind:
@@ -92,15 +110,22 @@ def _regressor_kind(step: Any) -> Kind:
         power = settings.get("power", 1 if name == "PoissonRegressor" else 2)
         link = settings.get("link", "log")
         link = ("log" if power > 0 else "identity") if link == "auto" else link
-        return Kind(*power_family(power), get_link(link), step.alpha == 0)
+        balance = power if link == "log" and step.fit_intercept else None
+        return Kind(*power_family(power), get_link(link), step.alpha == 0, balance)
     if name in ("Ridge", "Lasso", "ElasticNet", "RidgeCV", "LassoCV", "ElasticNetCV"):
-        return Kind(get_family("gaussian"), {}, get_link("identity"))
-    losses = [str(settings.get(each)).rpartition(":")[2] for each in ("loss", "criterion", "objective")]
-    if name == "QuantileRegressor" or {"quantile", "quantileerror"} & set(losses):
-        raise FitqError(f"This {name} predicts a quantile, and nbfitq judges means. Fit it with another loss.")
-    if "tweedie" in losses:
-        return Kind(*power_family(settings.get("tweedie_variance_power") or 1.5))
-    return Kind(*power_family(max(_POWERS.get(loss, 0) for loss in losses)))
+        return Kind(get_family("gaussian"), {}, get_link("identity"), balance=1 if step.fit_intercept else None)
+    losses = [str(settings[each]) for each in ("loss", "criterion", "strategy") if each in settings]
+    _refuse_quantile(step, ["quantile"] if name == "QuantileRegressor" else losses)
+    power = _POWERS.get(losses[0], 0) if losses else 0
+    is_balanced = name.startswith("HistGradientBoosting") or power > 0
+    return Kind(*power_family(power), balance=max(power, 1) if is_balanced else None)
+
+
+def _refuse_quantile(step: Any, losses: list[str]) -> None:
+    if target := next((_QUANTILE_LOSSES[loss] for loss in losses if loss in _QUANTILE_LOSSES), None):
+        raise FitqError(
+            f"This {type(step).__name__} predicts {target}, and nbfitq judges means. Fit it with another loss."
+        )
 
 
 def _glum_kind(step: Any) -> Kind:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, PerRow
 from ...engine import Known, adopt, fit_spec
 from ...errors import FitqError
 from ...model import Ability, Model
@@ -100,10 +100,10 @@ def with_covariance(model: Model, covariance: Array | None, cov_type: str = "mod
     return with_estimate(model, covariance=covariance, cov_type=cov_type, shape_sd={})
 
 
-def confirmed(model: Model, theirs: Array) -> Model:
+def confirmed(model: Model, theirs: Array, rounding: PerRow = 0.0) -> Model:
     """The model, once its means are seen to be those that the other library predicts."""
     ours, theirs = model.distribution.mean, np.asarray(theirs, dtype=float)
-    if not np.abs(ours - theirs).max() <= 1e-5 * np.abs(theirs).max():
+    if not np.all(np.abs(ours - theirs) <= 1e-5 * np.abs(theirs).max() + rounding):
         raise FitqError(
             f"The predictions of this {model.source} model are not those that its coefficients give, so it has some "
             "feature that nbfitq cannot read. Pass its predictions to nbfitq.from_predictions."

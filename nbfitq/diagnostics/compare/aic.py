@@ -35,7 +35,7 @@ def _at_free_shapes(
     wronged = [name for name in fixed if free[name] - free[leader] < CLOSE_AIC <= aic[name] - aic[leader]]
     if not wronged:
         return aic, ""
-    return aic | free, f"{leader!r} leads only because the shape of {joined(wronged)} was fixed."
+    return aic | free, f"{leader!r} owes its margin in AIC to the fixed shape of {joined(wronged)}."
 
 
 def _gain_from_freeing(model: Model) -> float:

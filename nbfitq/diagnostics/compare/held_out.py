@@ -29,7 +29,7 @@ def rank_held_out(
     cells.notes += scale_notes(lineup)
     for names in groups:
         models = {name: lineup.models[name] for name in names}
-        for name, scores in score_rows(models, step).items():
+        for name, scores in score_rows(models, step, lineup.paired).items():
             measures[name] = measures_of(lineup, name, scores)
             leave_criteria(cells, name)
         cells.notes += deviance_notes(models)

@@ -186,3 +186,8 @@ def test_models_are_named_by_variable_keyword_comparison_or_formula(quine):
         assert "Days ~ Eth → Days ~ Eth + Age" in repr(result)
         assert [each["Model"] for each in result.provenance()] == step.split(" → ")
     assert list(fq.anova(model=large).to_frame().index) == ["Eth", "Age"]
+
+
+def test_a_misspelt_option_is_not_taken_for_a_model(quine):
+    with pytest.raises(fq.FitqError, match="no option sequentail="):
+        fq.anova(fq.fit("Days ~ Eth", quine), sequentail=True)

@@ -85,7 +85,7 @@ class Leads:
     def _fair_orders(self, column: str) -> list[tuple[str, ...]]:
         unfair = self._handicapped if column == "loglik" else []
         orders = (tuple(name for name in order if name not in unfair) for order in self._orders(column))
-        return [order for order in orders if len(order) > 1]
+        return [order for order in orders if len(order) > 1 and np.isfinite(self._column(column)[order[0]].value)]
 
     def _ranking(self) -> Ranking:
         """By the first measure that ranks as many models as any does."""

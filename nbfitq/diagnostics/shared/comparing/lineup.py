@@ -40,6 +40,7 @@ def named(
     models: Sequence[Any], by_name: Mapping[str, Any], scope: Mapping[str, Any], by_formula: bool = False
 ) -> dict[str, Model]:
     """The models by name. One without takes that of the caller's variable, or else its number or formula."""
+    _refuse_options(by_name)
     alone = models[0] if len(models) == 1 else None
     alone = alone.models if isinstance(alone, ModelSet) else alone
     if isinstance(alone, Mapping):
@@ -77,6 +78,13 @@ def line_up(models: Mapping[str, Model], any_weights: bool = False) -> Lineup:
     if changed := dict.fromkeys(label for found in pairings.values() for label in found.changed):
         notes.append(f"The models' tables have the same responses, but different values of {listing(changed)}.")
     return Lineup(lined, *_scales(lined), tuple(notes))
+
+
+def _refuse_options(by_name: Mapping[str, Any]) -> None:
+    """Any keyword names a model, so a misspelt option arrives as one."""
+    for name, value in by_name.items():
+        if isinstance(value, int | float | str):
+            raise FitqError(f"There is no option {name}=, and {value!r} is not a fitted model. Check the keyword.")
 
 
 def _is_public(name: object) -> bool:

@@ -23,7 +23,9 @@ class RowScores(NamedTuple):
     null_deviance: Array | str
 
 
-def score_rows(models: Mapping[str, Model], step: Callable[[str], object] = str) -> dict[str, RowScores]:
+def score_rows(
+    models: Mapping[str, Model], step: Callable[[str], object] = str, paired: bool = True
+) -> dict[str, RowScores]:
     """For models whose deviances are on one scale. They share one shape and one intercept-only model for those."""
     ranked = ranked_by_likelihood(models)
     leader, baseline = models[ranked[0]], models[baseline_of(models, ranked)]
@@ -34,7 +36,7 @@ def score_rows(models: Mapping[str, Model], step: Callable[[str], object] = str)
         reason = model.why_not("likelihood")
         loglik: Array | str = reason if reason else or_reason(log_densities, model)
         deviance = or_reason(lambda: _deviances(at_shape_of(leader, model)))
-        return RowScores(model.distribution.mean, loglik, deviance, null)
+        return RowScores(model.distribution.mean, loglik, deviance, null if paired else _spread(null, baseline, model))
 
     return {name: score(name, model) for name, model in models.items()}
 
@@ -48,3 +50,10 @@ def or_reason(work: Callable[..., Value], *arguments: Any) -> Value | str:
 
 def _deviances(model: Model) -> Array:
     return model.distribution.deviance(model.observed.y)
+
+
+def _spread(null: Array | str, baseline: Model, model: Model) -> Array | str:
+    """The same total, over the rows of a model that groups the observations otherwise."""
+    if isinstance(null, str):
+        return null
+    return np.full(len(model.rows), baseline.observed.total(null) / model.observed.total(1.0))

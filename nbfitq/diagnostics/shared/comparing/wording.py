@@ -41,20 +41,14 @@ def deviance_digits(size: float) -> int | None:
 def held_out_verdict(ranking: Ranking) -> str:
     """For a ranking that has a best."""
     best, second, *_ = ranking.orders[0]
-    side = "below" if ranking.lead < 0 else "above"
-    gap = _difference(ranking.criterion, abs(ranking.lead))
-    error = (
-        "" if math.isnan(ranking.lead_se) else f" (standard error {_difference(ranking.criterion, ranking.lead_se)})"
-    )
-    lead = f"{MEASURES[ranking.criterion]} is {gap} {side} that of {second!r}{error}"
     if not ranking.tied:
-        text = f"{best!r} predicts best{' of the rest' if ranking.overruled else ''}: its {lead}."
+        text = f"{best!r} predicts best{' of the rest' if ranking.overruled else ''}: {_lead(ranking)}."
     elif not ranking.lead:
         text = f"No model clearly predicts best: {best!r} and {second!r} have the same {MEASURES[ranking.criterion]}."
     else:
-        doubt = "has no measurable lead over" if math.isnan(ranking.lead_se) else "is within the noise of"
-        near = f"it {doubt} {joined(ranking.tied)}"
-        text = f"No model clearly predicts best. {best!r} ranks first, but {near}. Its {lead}."
+        doubt = "has no standard error" if math.isnan(ranking.lead_se) else "is within the noise"
+        gap = f"the gap to {joined(ranking.tied)} {doubt}"
+        text = f"No model clearly predicts best. {best!r} ranks first, but {gap}: {_lead(ranking)}."
     return f"{ranking.overruled} {text}".strip()
 
 
@@ -62,6 +56,15 @@ def unranked_text(ranking: Ranking, names: Sequence[str]) -> str:
     """A sentence, led by a space, on those of the names that the ranking leaves out."""
     left = [name for name in names if name not in ranking.orders[0]]
     return f" {joined(left)} could not be ranked with the rest." if left else ""
+
+
+def _lead(ranking: Ranking) -> str:
+    column, second = ranking.criterion, ranking.orders[0][1]
+    if math.isinf(ranking.lead):
+        return f"{second!r} rules out something that was observed"
+    side = "below" if ranking.lead < 0 else "above"
+    error = "" if math.isnan(ranking.lead_se) else f" (standard error {_difference(column, ranking.lead_se)})"
+    return f"its {MEASURES[column]} is {_difference(column, abs(ranking.lead))} {side} that of {second!r}{error}"
 
 
 def _difference(column: str, value: float) -> str:

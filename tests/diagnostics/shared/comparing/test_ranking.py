@@ -122,3 +122,20 @@ def test_separation_keeps_its_aic():
     assert result.to_frame().aic["separated"] == approx(6 - 2 * limit)
     assert result.best == "separated"
     assert "did not converge" not in result.describe()[0].detail
+
+
+def test_predictions_for_rows_that_are_grouped_otherwise_rank_without_an_error():
+    counted = fq.from_predictions([0, 1, 0, 1], [0.2, 0.2, 0.7, 0.7], family="binomial", freq_weights=[8, 2, 3, 7])
+    flat = fq.from_predictions([0] * 11 + [1] * 9, [0.45] * 20, family="binomial")
+    result = fq.compare(counted, flat)
+    share = 1 - (stats.bernoulli.entropy(0.2) + stats.bernoulli.entropy(0.7)) / 2 / stats.bernoulli.entropy(0.45)
+    assert list(result.to_frame().deviance_explained) == approx([share, 0], abs=1e-9)
+    assert (result.best, result.tied) == ("counted", ("flat",))
+
+
+def test_predictions_that_rule_out_what_happened():
+    y = [0, 0, 0, 1, 1, 1]
+    sure, wrong, flat = (fq.from_predictions(y, p, family="binomial") for p in ([0, 0, 1, 1, 1, 1], y[::-1], [0.5] * 6))
+    assert "'flat' predicts best: 'sure' rules out something" in words(fq.compare(sure, flat))
+    both = fq.compare(wrong, sure)
+    assert (both.best, both.ranking.criterion) == ("sure", "rmse")

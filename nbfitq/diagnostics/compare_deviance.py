@@ -78,10 +78,9 @@ class DevianceComparison(Result):
     def _reading(self) -> Reading:
         other = "the intercept-only model" if is_intercept_only(self.reduced) else "the reduced model"
         where = "" if self.model.in_sample else " on held-out rows"
-        sizes = (
-            number(each, deviance_digits(self.deviance_reduced)) for each in (self.deviance, self.deviance_reduced)
-        )
-        detail = f"The {self.model.family.name} deviance is {' against '.join(sizes)}."
+        digits = deviance_digits(self.deviance_reduced)
+        own, theirs = number(self.deviance, digits), number(self.deviance_reduced, digits)
+        detail = f"The {self.model.family.name} deviance is {own} against {theirs}."
         if not (at_maximum(self.model) and at_maximum(self.reduced)):
             text = f"A fit did not converge, so the {percent(self.deviance_explained)} explained cannot be trusted."
             return Reading(text, "bad", detail)
@@ -150,7 +149,8 @@ def _with_reduced(given: Mapping[str, Model]) -> tuple[Model, Model, list[str]]:
             "models, or rank families by AIC with compare()."
         )
     lineup = line_up(given, any_weights=True)
-    model, reduced, notes = by_ml(lineup.models["model"]), by_ml(lineup.models["reduced"]), list(lineup.notes)
+    model, reduced = by_ml(lineup.models["model"]), by_ml(lineup.models["reduced"])
+    notes = list(lineup.notes)
     if not all(scale.same for scale in lineup.scales.values()):
         raise FitqError(
             f"The models' responses, {model.observed.name!r} and {reduced.observed.name!r}, are on different scales, "

@@ -16,7 +16,8 @@ from ..binned_resid.result import binned_resid
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
 from ..shared.comparing.likelihoods import fill_differences, fill_likelihoods, kind_of
-from ..shared.comparing.lineup import Lineup, ModelSet, line_up, named
+from ..shared.comparing.lineup import Lineup, line_up, named
+from ..shared.comparing.ranked import RankedModels
 from ..shared.comparing.ranking import HELD_OUT, Ranking
 from ..shared.comparing.refits import at_maximum, by_ml
 from ..shared.comparing.shares import deviance_groups, fill_deviances, fill_rmse
@@ -28,7 +29,7 @@ _COLUMNS = ["df", "loglik", "aic", "delta_aic", "bic", "deviance", "deviance_exp
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison(ModelSet, Result):
+class Comparison(RankedModels, Result):
     """The deviance table. `comparison["name"]` is that model as it was given, and `compared` has any refits."""
 
     models: Mapping[str, Model]
@@ -40,16 +41,6 @@ class Comparison(ModelSet, Result):
     notes: tuple[str, ...] = ()
 
     title = "Model comparison"
-
-    @property
-    def best(self) -> str | None:
-        """The name of the model that ranks first, however narrowly. None if there is no single ranking."""
-        return self.ranking.best
-
-    @property
-    def tied(self) -> tuple[str, ...]:
-        """The names of the models that `best` does not clearly beat. Empty if its lead is beyond the noise."""
-        return self.ranking.tied
 
     def __getitem__(self, name: str) -> Model:
         if name not in self.models:

@@ -20,8 +20,9 @@ from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
 from ..shared.comparing.leads import Leads
 from ..shared.comparing.likelihoods import scale_notes
-from ..shared.comparing.lineup import Lineup, ModelSet, line_up, named
+from ..shared.comparing.lineup import Lineup, line_up, named
 from ..shared.comparing.measures import critical_t
+from ..shared.comparing.ranked import RankedModels
 from ..shared.comparing.ranking import HELD_OUT, Ranking
 from ..shared.comparing.refits import can_refit
 from ..shared.comparing.scores import or_reason
@@ -37,7 +38,7 @@ _OTHER_SPELLINGS = {"cv": "folds", "k": "folds", "n_splits": "folds", "groups": 
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidation(ModelSet, Result):
+class CrossValidation(RankedModels, Result):
     """Held-out scores. `by_fold` has them for each fold and model, with the reason for any that failed."""
 
     models: Mapping[str, Model]
@@ -55,16 +56,6 @@ class CrossValidation(ModelSet, Result):
     notes: tuple[str, ...] = ()
 
     title = "Cross-validation"
-
-    @property
-    def best(self) -> str | None:
-        """The name of the model that ranks first, however narrowly. None if there is no single ranking."""
-        return self.ranking.best
-
-    @property
-    def tied(self) -> tuple[str, ...]:
-        """The names of the models that `best` does not clearly beat. Empty if its lead is beyond the noise."""
-        return self.ranking.tied
 
     def to_frame(self) -> pd.DataFrame:
         return self._frame.copy()

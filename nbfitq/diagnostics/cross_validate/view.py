@@ -70,12 +70,7 @@ def _differences(frame: pd.DataFrame, ranking: Ranking, gaps: pd.DataFrame, unit
 
 def _fold_table(by_fold: pd.DataFrame) -> Table:
     frame = by_fold.astype({"fold": str})
-    columns = [
-        Column("fold", "Fold", "text"),
-        Column("model", "Model", "text"),
-        Column("nobs", "n", "count"),
-        *_SCORES,
-    ]
+    labels = [Column("fold", "Fold", "text"), Column("model", "Model", "text"), Column("nobs", "n", "count")]
     failures = frame["failure"][frame["failure"] != ""]
     blanks = {(row, column.key): reason for row, reason in failures.items() for column in _SCORES}
-    return Table(frame, columns, blanks=blanks)
+    return Table(frame, [*labels, *_SCORES], blanks=blanks)

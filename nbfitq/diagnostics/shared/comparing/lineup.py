@@ -12,6 +12,7 @@ from ....errors import FitqError, listing, plural
 from ....limits import enforce
 from ....model import Model
 from .pairing import pair, pair_all, same_observations
+from .ranked import RankedModels
 from .refits import can_refit, on_rows, unrolled
 from .scales import RECOGNISED, Scale, close, scale_between
 
@@ -30,19 +31,13 @@ class Lineup:
         return replace(self, models={name: change(model) for name, model in self.models.items()})
 
 
-class ModelSet:
-    """A result that stands for its models, wherever several are taken."""
-
-    models: Mapping[str, Model]
-
-
 def named(
     models: Sequence[Any], by_name: Mapping[str, Any], scope: Mapping[str, Any], by_formula: bool = False
 ) -> dict[str, Model]:
     """The models by name. One without takes that of the caller's variable, or else its number or formula."""
     _refuse_options(by_name)
     alone = models[0] if len(models) == 1 else None
-    alone = alone.models if isinstance(alone, ModelSet) else alone
+    alone = alone.models if isinstance(alone, RankedModels) else alone
     if isinstance(alone, Mapping):
         models, by_name = [], {**{str(name): model for name, model in alone.items()}, **by_name}
     elif isinstance(alone, list | tuple):
@@ -106,7 +101,7 @@ def _plainness(model: Model) -> tuple[Any, ...]:
 
 def _weighted_otherwise(models: Mapping[str, Model], rows: Mapping[str, Array], first: str) -> str | None:
     counts = {name: model.observed.take(rows[name]).counts for name, model in models.items()}
-    return next((name for name in models if not np.allclose(counts[name], counts[first], 1e-6, 0)), None)
+    return next((name for name in models if not close(counts[name], counts[first])), None)
 
 
 def _on_common_rows(name: str, model: Model, rows: Array) -> Model:

@@ -9,7 +9,7 @@ import pandas as pd
 from ....arrays import Array
 from ....model import Model
 from ....spec import Rows
-from .scales import scale_between
+from .scales import close, scale_between
 
 _BEYOND_CHANCE = 8  # changes of value along a response, above which two samples do not share it by accident
 
@@ -147,6 +147,7 @@ def _equal(a: pd.Series, b: pd.Series) -> bool:
     if a.array.equals(b.array):
         return True
     ours, theirs = _plain(a), _plain(b)
-    if ours.dtype == theirs.dtype == float:
-        return bool(np.allclose(ours, theirs, rtol=3e-7, atol=0, equal_nan=True))
-    return bool(np.array_equal(ours, theirs))
+    if not ours.dtype == theirs.dtype == float:
+        return bool(np.array_equal(ours, theirs))
+    finite = np.isfinite(ours)
+    return np.array_equal(ours[~finite], theirs[~finite], equal_nan=True) and close(ours[finite], theirs[finite])

@@ -70,7 +70,8 @@ def unrolled(model: Model) -> Model:
     successes = np.rint(old.y * old.weights)
     repeats = (np.column_stack([successes, old.weights - successes]).T * old.counts).T.ravel()
     kept = np.flatnonzero(repeats)
-    new, orderings = _taken(model, kept // 2), old.total(model.family.constant(old.y, {}, old.weights)[0])
+    new = _taken(model, kept // 2)
+    orderings = old.total(model.family.constant(old.y, {}, old.weights)[0])
     observed = Observations(1.0 - kept % 2, old.name, counts=repeats[kept], event=old.event)
     return replace(
         new,

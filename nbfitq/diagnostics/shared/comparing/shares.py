@@ -23,9 +23,7 @@ from .refits import (
 )
 from .scales import close
 
-TRANSFORMED = (
-    "It predicts a transformed response, whose mean is not that of the response. Try family='lognormal' or a link."
-)
+TRANSFORMED = "It predicts a transformed response, whose mean is not the response's. Try family='lognormal' or a link."
 
 
 def deviance_groups(lineup: Lineup) -> list[list[str]]:
@@ -113,7 +111,8 @@ def _same_offset(a: Model, b: Model) -> bool:
 def deviance_notes(models: Mapping[str, Model]) -> list[str]:
     ranked = ranked_by_likelihood(models)
     leader, baseline = ranked[0], baseline_of(models, ranked)
-    notes, shape, family = [], deviance_shape(models[leader]), models[leader].family.name
+    notes = []
+    shape, family = deviance_shape(models[leader]), models[leader].family.name
     if moved := [name for name, model in models.items() if deviance_shape(model) != shape]:
         stuck = [name for name in moved if not can_refit(models[name])]
         notes.append(

@@ -116,7 +116,7 @@ def deviance_notes(models: Mapping[str, Model]) -> list[str]:
     if moved := [name for name, model in models.items() if deviance_shape(model) != shape]:
         stuck = [name for name in moved if not can_refit(models[name])]
         notes.append(
-            f"The {family} deviances are all at the {shape_text(shape)} of the best fit, {leader!r}."
+            f"The {family} deviances are all at the {shape_text(shape)} of {leader!r}, the likeliest as fitted."
             + (" The others were refitted with it held, for the deviance only." if len(stuck) < len(moved) else "")
             + (f" The predictions of {listing(stuck)} were kept as they are." if stuck else "")
         )

@@ -8,7 +8,7 @@ from ..adapters import as_model
 from ..errors import FitqError
 from ..formula.columns import clean, numbers
 from ..model import Model
-from .shared.arguments import refuse_saturated, subject
+from .shared.arguments import model_on, refuse_saturated
 from .shared.vectors import as_series, is_vector
 
 
@@ -20,7 +20,7 @@ def mse(model: Any, *, new_data: Any = None) -> float:
     >>> round(fq.mse(model), 3)
     1.05
     """
-    model = subject(model, new_data)
+    model = model_on(model, new_data)
     return _squares(model) / model.observed.total(model.observed.weights)
 
 
@@ -36,7 +36,7 @@ def rmse(model: Any, normalized: bool = False, *, new_data: Any = None) -> float
     """
     if not isinstance(normalized, bool | np.bool_):
         raise FitqError("normalized must be True or False. Give one model, and any held-out rows as new_data=.")
-    model = subject(model, new_data)
+    model = model_on(model, new_data)
     if not (scale := float(np.ptp(model.observed.y)) if normalized else 1.0):
         raise FitqError(f"{model.observed.name!r} is the same in every row, so it has no range to normalise by.")
     return mse(model) ** 0.5 / scale
@@ -51,7 +51,7 @@ def rse(model: Any, *, new_data: Any = None) -> float:
     >>> round(fq.rse(fq.fit("y ~ x", {"x": [1, 2, 3, 4], "y": [1, 3, 2, 6]})), 3)
     1.449
     """
-    model = subject(model, new_data)
+    model = model_on(model, new_data)
     refuse_saturated(model, "a residual standard error")
     return (_squares(model) / model.df_resid) ** 0.5
 
@@ -68,7 +68,7 @@ def cv(x: Any, *more: Any, new_data: Any = None) -> float | tuple[float, ...]:
     (0.5, 0.1)
     """
     found = tuple(
-        _cv_of_vector(each, new_data) if is_vector(each) else _cv_of_model(subject(each, new_data))
+        _cv_of_vector(each, new_data) if is_vector(each) else _cv_of_model(model_on(each, new_data))
         for each in (x, *more)
     )
     return found if more else found[0]

@@ -14,7 +14,7 @@ from ..model import Model
 from .check.finding import Finding
 from .check.result import findings_frame, findings_table, verdict
 from .check.run import RESIDUAL_CHECKS, run
-from .shared.arguments import checked_seed, subject
+from .shared.arguments import checked_seed, model_on
 from .shared.residuals import Coordinates, Residuals, drawn, find_coordinates
 from .shared.residuals.pictures import fitted_plot, qq_plot, residual_map
 
@@ -39,7 +39,7 @@ def quantile_residuals(
     >>> len(residuals.values), residuals.outliers().empty
     (146, True)
     """
-    model = subject(model, new_data)
+    model = model_on(model, new_data)
     model.require("distribution")
     seed, coordinates = checked_seed(seed), find_coordinates(model, coords)
     model = drawn(model, seed)

@@ -24,7 +24,7 @@ def reading(table: pd.DataFrame, model: Model, along: str, bounds: Bounds) -> Re
         forced = "They must if the model has a coefficient for each bin, so this says nothing about its fit."
         return Reading("Observed and expected agree exactly in every bin.", detail=forced if model.in_sample else "")
     bins, flagged = len(table), int((~table["inside"]).sum())
-    tally = f"{flagged or 'None'} of {plural(bins, 'bin')} {'is' if flagged <= 1 else 'are'} outside the band"
+    outside = f"{flagged or 'None'} of {plural(bins, 'bin')} {'is' if flagged <= 1 else 'are'} outside the band"
     # Counting the bins outside would miss gaps that are large all round, or that run together.
     overall, runs = _chances(table) if bounds == "model" else (1.0, 1.0)
     if flagged and special.bdtrc(flagged - 1, bins, 0.05) < 0.01:
@@ -35,10 +35,10 @@ def reading(table: pd.DataFrame, model: Model, along: str, bounds: Bounds) -> Re
         table, verdict = _pooled(table), "but neighbouring bins err in one direction more than chance explains"
     else:
         usual = flagged <= np.ceil(0.05 * bins) and min(overall, runs) > 0.1 and bounds == "model"
-        detail = f"{tally}, and chance can explain gaps of this size."
+        detail = f"{outside}, and chance can explain gaps of this size."
         return Reading(_size(table, model), "good" if usual else "neutral", detail)
     size = _size(table, model, " over wide stretches" * (len(table) < bins))
-    return Reading(size, "warning", f"{tally}, {verdict}. {_clearest(table, model, along)}")
+    return Reading(size, "warning", f"{outside}, {verdict}. {_clearest(table, model, along)}")
 
 
 def is_factor(table: pd.DataFrame) -> bool:

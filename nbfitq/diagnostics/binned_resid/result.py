@@ -13,7 +13,7 @@ from ...display.result import Result
 from ...errors import FitqError, plural, unknown
 from ...limits import enforce
 from ...model import Model
-from ..shared.arguments import certainty_notes, checked_seed, needs_draw, prediction_notes, seeded, subject
+from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_draw, prediction_notes, seeded
 from ..shared.grouped_residuals import Bounds, MeanResiduals
 from ..shared.grouping import checked_bins
 from .binning import Axis, bin_residuals
@@ -118,13 +118,13 @@ def _check(term: Any, bounds: Any) -> None:
 
 def _named(models: Any, new_data: Any) -> dict[str, Model]:
     if not isinstance(models, Mapping | list | tuple):
-        return {"": subject(models, new_data)}
+        return {"": model_on(models, new_data)}
     if not models:
         raise FitqError("There are no models to bin. Give at least one.")
     enforce("models", len(models), "Show fewer at a time.")
     if isinstance(models, Mapping):
-        return {str(name): subject(each, new_data) for name, each in models.items()}
-    read = [subject(each, new_data) for each in models]
+        return {str(name): model_on(each, new_data) for name, each in models.items()}
+    read = [model_on(each, new_data) for each in models]
     names = [each.formula for each in read]
     if len(set(names)) < len(names):
         names = [f"{number}: {each.formula}, {each.spec.family_label}" for number, each in enumerate(read, 1)]

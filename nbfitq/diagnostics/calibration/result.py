@@ -16,7 +16,7 @@ from ..check.finding import Finding
 from ..check.level import level
 from ..check.link import link
 from ..check.run import run
-from ..shared.arguments import certainty_notes, checked_seed, needs_draw, prediction_notes, seeded, subject
+from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_draw, prediction_notes, seeded
 from ..shared.residuals import drawn
 from ..shared.wording import apart, points, share
 from .curve import curve_and_groups
@@ -38,7 +38,7 @@ def calibration(model: Any, *, new_data: Any = None, seed: int = 0) -> "Calibrat
     >>> round(result.slope, 2), round(result.auc, 3), round(result.brier, 3)
     (1.05, 0.846, 0.147)
     """
-    model, seed = subject(model, new_data), checked_seed(seed)
+    model, seed = model_on(model, new_data), checked_seed(seed)
     judged, observed, p = drawn(model, seed), model.observed, model.distribution.mean
     with np.errstate(all="ignore"):
         (intercept, slope), (intercept_se, slope_se) = (each.tolist() for each in calibration_line(judged))

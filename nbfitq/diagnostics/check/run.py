@@ -10,7 +10,7 @@ import numpy as np
 from ...engine import one_thread
 from ...errors import FitqError
 from ...model import Model
-from ..shared.arguments import checked_seed, prediction_notes, subject
+from ..shared.arguments import checked_seed, model_on, prediction_notes
 from ..shared.residuals import Coordinates, Residuals, drawn, find_coordinates
 from .convergence import convergence
 from .dispersion import dispersion
@@ -61,7 +61,7 @@ def check(
     >>> fq.check(fq.fit("y ~ x + I(x**2)", data, family="poisson")).ok
     True
     """
-    model = subject(model, new_data)
+    model = model_on(model, new_data)
     if isinstance(alpha, bool) or not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
         raise FitqError(f"alpha is a chance between 0 and 1, such as 0.05, not {alpha!r}.")
     names = list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]

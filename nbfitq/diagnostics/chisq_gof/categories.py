@@ -14,7 +14,7 @@ from ...display.parts import ChartSpec, Column, Figure, KeyFigures, Part, Readin
 from ...display.result import Result
 from ...errors import FitqError, listing, plural
 from ..shared.wording import count, counted, points, share
-from .shares import tally
+from .counting import count_categories
 
 _MOST_BARS = 30
 _COLUMNS = (
@@ -87,7 +87,7 @@ class CategoryTest(Result):
 
 
 def against_shares(x: Any, prob: Any, weights: Any, seed: int) -> CategoryTest:
-    found = tally(x, prob, weights)
+    found = count_categories(x, prob, weights)
     observed, shares = found.observed.to_numpy(), found.shares
     if (impossible := (shares == 0) & (observed > 0)).any():
         raise FitqError(

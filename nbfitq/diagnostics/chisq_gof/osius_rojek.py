@@ -17,7 +17,7 @@ _DRAWS, _SIMULATED_ROWS = 4_999, 300
 
 
 @dataclass(frozen=True)
-class Moments:
+class PearsonMoments:
     chisq: float
     mean: float
     rss: float  # the variance of the linear term
@@ -28,7 +28,7 @@ class Moments:
         return self.rss + self.pairs
 
 
-def moments(model: Model) -> Moments:
+def moments(model: Model) -> PearsonMoments:
     observed, p = model.observed, model.distribution.mean
     pq, gap = p * (1 - p), observed.y - p
     # A certain outcome adds nothing. Under separation the predictions stop just short of certainty.
@@ -39,13 +39,13 @@ def moments(model: Model) -> Moments:
     chisq = np.inf if contradicted else observed.total(observed.weights * gap**2 * precision)
     rows, pairs = observed.total(uncertain), 2 * observed.total(uncertain * (1 - 1 / observed.weights))
     if not model.in_sample:
-        return Moments(chisq, rows, observed.total((1 - 2 * p) ** 2 * precision / observed.weights), pairs)
+        return PearsonMoments(chisq, rows, observed.total((1 - 2 * p) ** 2 * precision / observed.weights), pairs)
     with one_thread():
         shift, rss = _after_fitting(model, precision)
-    return Moments(chisq, rows + shift, rss, pairs)
+    return PearsonMoments(chisq, rows + shift, rss, pairs)
 
 
-def held_out_p(model: Model, found: Moments, seed: int) -> float | None:
+def held_out_p(model: Model, found: PearsonMoments, seed: int) -> float | None:
     """The two-sided p-value for given predictions, if a few unlikely outcomes make X² too skewed for a normal one.
 
     The rows with the largest part in the skewness are simulated, and the rest taken as normal.

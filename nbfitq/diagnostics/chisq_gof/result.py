@@ -15,7 +15,7 @@ from ...display.result import Result
 from ...errors import FitqError
 from ...model import Model
 from ..shared.arguments import (
-    binomial_subject,
+    binomial_model_on,
     certainty_notes,
     checked_seed,
     given_draw,
@@ -138,7 +138,7 @@ def chisq_gof(
         if new_data is not None:
             raise FitqError("new_data is for models. Leave it out for a vector.")
         return against_shares(x, prob, weights, seed)
-    model = binomial_subject(x, new_data, "chisq_gof")
+    model = binomial_model_on(x, new_data, "chisq_gof")
     if prob is not None or weights is not None:
         raise FitqError("prob and weights are for a vector of categories. A model supplies its own, so leave them out.")
     _check(model)

@@ -15,7 +15,7 @@ from ...display.result import Result
 from ...errors import FitqError
 from ...model import Model
 from ...spec.design import INTERCEPT
-from ..shared.arguments import binomial_subject, certainty_notes, spans_intercept
+from ..shared.arguments import binomial_model_on, certainty_notes, spans_intercept
 from ..shared.wording import counted
 from .bartlett import bartlett_factor
 
@@ -98,7 +98,7 @@ def error_rate(model: Any, *, new_data: Any = None) -> ErrorRate:
     >>> result.error_model, result.error_null, result.lrt_df
     (0.25, 0.5, 1)
     """
-    model = binomial_subject(model, new_data, "error_rate")
+    model = binomial_model_on(model, new_data, "error_rate")
     null, notes = model.baseline(), [*model.notes, *certainty_notes(model)]
     try:
         chisq, df = _likelihood_ratio(model, null)

@@ -14,7 +14,7 @@ from ...display.result import Result
 from ...errors import FitqError, plural
 from ...model import Model
 from ..shared.arguments import (
-    binomial_subject,
+    binomial_model_on,
     certainty_notes,
     checked_seed,
     given_draw,
@@ -75,7 +75,7 @@ def hoslem_gof(model: Any, n_bins: int = 10, *, new_data: Any = None, seed: int 
     >>> result.df, result.p_value < 0.001
     (8, True)
     """
-    model = binomial_subject(model, new_data, "hoslem_gof")
+    model = binomial_model_on(model, new_data, "hoslem_gof")
     n_bins, seed = checked_bins(n_bins, least=3), checked_seed(seed)
     model.require("distribution")
     tested = given_draw(model, seed, whole_design=False) if needs_draw(model) else model

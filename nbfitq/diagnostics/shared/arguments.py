@@ -15,14 +15,14 @@ from ...spec import Design, Predictor, Term
 from ...spec.design import INTERCEPT
 
 
-def subject(model: Any, new_data: Any) -> Model:
+def model_on(model: Any, new_data: Any) -> Model:
     """The model on its own rows, or on held-out ones."""
     read = as_model(model)
     return read if new_data is None else read.on(new_data)
 
 
-def binomial_subject(model: Any, new_data: Any, asker: str) -> Model:
-    read = subject(model, new_data)
+def binomial_model_on(model: Any, new_data: Any, asker: str) -> Model:
+    read = model_on(model, new_data)
     if read.family.name != "binomial":
         raise FitqError(
             f"{asker} is for the binomial family, and this model is {read.family.name}. "

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import nbfitq as fq
-
-from .logistic_data import birthwt
+from tests.diagnostics.logistic_data import birthwt
 
 
 @pytest.mark.parametrize("fit", [fq.fit, lambda formula, data: smf.ols(formula, data).fit()])

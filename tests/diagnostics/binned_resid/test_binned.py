@@ -13,8 +13,7 @@ from scipy import stats
 import nbfitq as fq
 from nbfitq.display.parts import Figure, Reading, children
 from nbfitq.families import FAMILIES, Distribution
-
-from .logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
+from tests.diagnostics.logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
 
 
 def shown(parts, kind):

@@ -15,7 +15,7 @@ from ..shared.vectors import as_series
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class CategoryCounts:
     name: str
     observed: pd.Series  # by category
     shares: Array
@@ -34,7 +34,7 @@ class Tally:
         return notes
 
 
-def tally(x: Any, prob: Any, weights: Any) -> Tally:
+def count_categories(x: Any, prob: Any, weights: Any) -> CategoryCounts:
     series = as_series(x, "x")
     name, (values, missing) = str(series.name), clean(series, str(series.name), as_labels=True)
     counts = np.ones(len(series)) if weights is None else _weights(weights, series)
@@ -49,7 +49,7 @@ def tally(x: Any, prob: Any, weights: Any) -> Tally:
         observed = observed.iloc[_numeric_order(observed.index)]
     design_effect = float(counts @ counts / counts.sum()) if (counts % 1).any() else 1.0
     observed, shares = _matched(observed, prob, name)
-    return Tally(name, observed, shares, len(counts), len(series) - len(counts), design_effect)
+    return CategoryCounts(name, observed, shares, len(counts), len(series) - len(counts), design_effect)
 
 
 def _numeric_order(labels: pd.Index) -> Array:

@@ -11,8 +11,7 @@ from scipy import stats
 
 import nbfitq as fq
 from nbfitq.families import get_link
-
-from .logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
+from tests.diagnostics.logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
 
 
 def test_the_logit_test_is_mccullaghs():

@@ -9,8 +9,7 @@ from pytest import approx
 from scipy import stats
 
 import nbfitq as fq
-
-from .logistic_data import birthwt, given, logistic, low_weight, simulated, three_ways
+from tests.diagnostics.logistic_data import birthwt, given, logistic, low_weight, simulated, three_ways
 
 
 def test_error_rate_agrees_with_r():

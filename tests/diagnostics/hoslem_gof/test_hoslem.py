@@ -7,8 +7,7 @@ from pytest import approx
 from scipy import special, stats
 
 import nbfitq as fq
-
-from .logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
+from tests.diagnostics.logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
 
 
 def test_hosmer_lemeshow_agrees_with_r():

@@ -12,8 +12,8 @@ from ..display.parts import KeyFigures, Part, Reading, Section, SideBySide, Stat
 from ..display.result import Result
 from ..model import Model
 from .check.finding import Finding
-from .check.result import findings_frame, findings_table, verdict
 from .check.run import RESIDUAL_CHECKS, run
+from .check.view import findings_frame, findings_table, verdict
 from .shared.arguments import checked_seed, model_on
 from .shared.residuals import Coordinates, Residuals, drawn, find_coordinates
 from .shared.residuals.pictures import fitted_plot, qq_plot, residual_map

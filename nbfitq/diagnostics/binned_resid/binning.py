@@ -14,6 +14,7 @@ from ...limits import LIMITS, enforce
 from ...model import Model
 from ..shared.grouped_residuals import MeanResiduals, Sums
 from ..shared.grouping import Ordering, as_numbers, by_level, merge, row_counts
+from ..shared.smoothing import local_lines
 from ..shared.wording import counted
 
 _SMOOTHED_BINS, _FEWEST_TO_SMOOTH = 100, 50
@@ -117,11 +118,7 @@ def _smooth(sums: Sums, ends: Array) -> tuple[Array, Array]:
     at = np.unique([*np.quantile(x, np.linspace(0, 1, 12)), *np.linspace(ends.min(), ends.max(), 28), *ends])
     offsets = (x - at[:, None]) / (x[-1] - x[0])
     offsets /= _bandwidths(np.abs(offsets), n / n.sum(), np.clip(2.2 * n.sum() ** -0.2, 0.2, 0.75))[:, None]
-    kernel = np.maximum(1 - np.abs(offsets) ** 3, 0) ** 3 * sums["weight"]
-    kernel /= kernel.sum(1, keepdims=True)
-    centre = (kernel * offsets).sum(1, keepdims=True)
-    slope = (kernel * (offsets - centre)) @ y / ((kernel * (offsets - centre) ** 2).sum(1) + 1e-9)
-    return at, kernel @ y - slope * centre[:, 0]
+    return at, local_lines(offsets, offsets, sums["weight"], ridge=1e-9) @ y
 
 
 def _bandwidths(distances: Array, shares: Array, span: float) -> Array:

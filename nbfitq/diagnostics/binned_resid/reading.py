@@ -9,6 +9,7 @@ from ...display import formats
 from ...display.parts import Reading
 from ...errors import plural
 from ...model import Model
+from ..shared.family_traits import has_trials
 from ..shared.grouped_residuals import Bounds
 from ..shared.wording import apart, points, share
 
@@ -87,7 +88,7 @@ def _typical(table: pd.DataFrame) -> tuple[float, float]:
 
 def _size(table: pd.DataFrame, model: Model, over: str = "") -> str:
     gap, chance = _typical(table)
-    binomial = model.family.name == "binomial"
+    binomial = has_trials(model.family)
     sizes = (points(gap), points(chance, unit=False)) if binomial else (formats.number(gap), formats.number(chance))
     what = "rates" if binomial else f"means of {model.observed.name}"
     alone = f", where chance alone gives {sizes[1]}" if 0 < chance < np.inf else ""
@@ -100,7 +101,7 @@ def _clearest(table: pd.DataFrame, model: Model, along: str) -> str:
     reach = np.nan_to_num(np.abs(ybar) / np.maximum(limit, 1e-12 * np.abs(ybar) + 1e-300))
     row = table.iloc[int(np.argmax(reach + ~table["inside"].to_numpy()))]
     pair = row["observed"], row["expected"]
-    observed, expected = map(share, pair) if model.family.name == "binomial" else apart(*pair)
+    observed, expected = map(share, pair) if has_trials(model.family) else apart(*pair)
     return f"The clearest gap is where {along} is {_span(row)}: observed {observed}, expected {expected}."
 
 

@@ -11,6 +11,7 @@ from ...display import charts
 from ...display.parts import ChartSpec, Column, Figure, Kind, Note, Part, Section, SideBySide, Switch, Table
 from ...errors import FitqError
 from ...model import Model
+from ..shared.family_traits import has_trials
 from ..shared.grouped_residuals import Bounds, MeanResiduals
 from .binning import Axis, Bins, bin_residuals
 from .reading import is_factor, reading
@@ -155,7 +156,7 @@ def _chart(
 
 def _table(panel: Panel) -> Table:
     table = panel.table
-    kind: Kind = "percent" if panel.model.family.name == "binomial" else "number"
+    kind: Kind = "percent" if has_trials(panel.model.family) else "number"
     where = (
         [Column("xbar", "Level")]
         if is_factor(table)

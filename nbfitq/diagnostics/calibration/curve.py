@@ -5,8 +5,10 @@ import pandas as pd
 
 from ...arrays import Array
 from ...model import Model
+from ..shared.family_traits import limits
 from ..shared.grouped_residuals import MeanResiduals, Sums
 from ..shared.grouping import Ordering, merge, row_counts
+from ..shared.smoothing import local_lines
 
 _FINE = 100
 _REACH = 1.96
@@ -29,25 +31,19 @@ def curve_and_groups(model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _smoothed(model: Model, sums: Sums) -> pd.DataFrame:
     predicted, residual = sums["expected"] / sums["weight"], sums["residual"] / sums["weight"]
     span = float(np.clip(2.5 * sums["n"].sum() ** -0.2, 0.25, 1))  # narrower as the rows grow, at the usual rate
-    smoother = _local_lines(predicted, sums["weight"], span) if len(predicted) > 8 else np.eye(len(predicted))
-    below, above = model.family.outside(np.array([-1.0, 2.0]), 1.0)
-    limits = 0 if below else -np.inf, 1 if above else np.inf
-    observed = np.clip(predicted + smoother @ residual, *limits)
+    smoother = _smoother(predicted, sums["weight"], span) if len(predicted) > 8 else np.eye(len(predicted))
+    ends = limits(model.family)
+    observed = np.clip(predicted + smoother @ residual, *ends)
     # Near a limit, a response that is further from it than predicted also varies more.
-    swelling = [(observed - limit) / (predicted - limit) for limit in limits if np.isfinite(limit)]
+    swelling = [(observed - limit) / (predicted - limit) for limit in ends if np.isfinite(limit)]
     variance = smoother**2 @ (sums["variance"] / sums["weight"] ** 2)
     reach = _REACH * np.sqrt(variance * np.fmax.reduce(np.nan_to_num([np.ones(len(variance)), *swelling], posinf=1)))
-    lower, upper = np.clip(observed - reach, *limits), np.clip(observed + reach, *limits)
+    lower, upper = np.clip(observed - reach, *ends), np.clip(observed + reach, *ends)
     return pd.DataFrame({"predicted": predicted, "observed": observed, "lower": lower, "upper": upper, "n": sums["n"]})
 
 
-def _local_lines(x: Array, weight: Array, span: float) -> Array:
-    """The matrix of local linear regression, with tricube weights over that share of the rows either side."""
+def _smoother(x: Array, weight: Array, span: float) -> Array:
+    """Local lines, each over that share of the rows."""
     rank = (weight.cumsum() - weight / 2) / weight.sum()
-    apart, gap = np.abs(rank - rank[:, None]), (x - x[:, None]) / np.ptp(x)
     reach = np.maximum(span / 2, span - np.minimum(rank, 1 - rank))[:, None]
-    near = weight * np.clip(1 - (apart / reach) ** 3, 0, None) ** 3
-    near /= near.sum(1, keepdims=True)
-    centre = (near * gap).sum(1, keepdims=True)
-    spread = (near * (gap - centre) ** 2).sum(1, keepdims=True)
-    return near * (1 - centre * (gap - centre) / (spread + 1e-30))
+    return local_lines((x - x[:, None]) / np.ptp(x), (rank - rank[:, None]) / reach, weight, ridge=1e-30)

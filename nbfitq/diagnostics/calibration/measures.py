@@ -5,12 +5,13 @@ import numpy as np
 from ...arrays import Array, PerRow
 from ...families import Link, get_link
 from ...model import Model
+from ..shared.family_traits import has_trials, limits
 
 
 def scale_of(model: Model) -> Link:
     """The link on which a line is fitted: the one under which any line gives possible means."""
-    below, above = model.family.outside(np.array([-1.0, 2.0]), 1.0)
-    return get_link("logit" if above else "log" if below else "identity")
+    least, greatest = limits(model.family)
+    return get_link("logit" if greatest == 1 else "log" if least == 0 else "identity")
 
 
 def calibration_line(model: Model) -> tuple[Array, Array]:
@@ -39,7 +40,7 @@ def calibration_line(model: Model) -> tuple[Array, Array]:
         line += step if link.name == "identity" else step / max(1, move / (2 + np.abs(eta).max() / 2))
         if move < 1e-8:
             # Only a yes-or-no response has a variance that needs no checking, so the rest get a sandwich.
-            binary = each.family.name == "binomial" and np.all(each.weights == 1)
+            binary = has_trials(each.family) and np.all(each.weights == 1)
             covariance = inverse if binary else inverse @ _gram(design, observed.counts * score**2) @ inverse
             back = np.array([[1, -centre / spread], [0, 1 / spread]])
             return back @ line, np.sqrt(np.diag(back @ covariance @ back.T).clip(0))

@@ -17,6 +17,7 @@ from ..check.level import level
 from ..check.link import link
 from ..check.run import run
 from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_draw, prediction_notes, seeded
+from ..shared.family_traits import has_trials
 from ..shared.residuals import drawn
 from ..shared.wording import apart, points, share
 from .curve import curve_and_groups
@@ -42,7 +43,7 @@ def calibration(model: Any, *, new_data: Any = None, seed: int = 0) -> "Calibrat
     judged, observed, p = drawn(model, seed), model.observed, model.distribution.mean
     with np.errstate(all="ignore"):
         (intercept, slope), (intercept_se, slope_se) = (each.tolist() for each in calibration_line(judged))
-        binomial = model.family.name == "binomial"
+        binomial = has_trials(model.family)
         brier, auc = (
             f(observed.y, p, observed.importance) if binomial else None for f in (brier_score, area_under_curve)
         )

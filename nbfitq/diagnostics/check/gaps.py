@@ -15,7 +15,8 @@ from ...display.formats import number
 from ...display.parts import ChartSpec, Figure
 from ...errors import plural
 from ...families import Family
-from ..shared.bands import band, binomial_band
+from ..shared.bands import band
+from ..shared.family_traits import has_trials
 from ..shared.grouping import Partition
 from ..shared.wording import apart
 from .submodel import Submodel
@@ -76,7 +77,7 @@ class Gaps:
 
     def tiny(self, sub: Submodel) -> bool:
         gap, room = np.abs(self.observed - self.expected), np.abs(self.expected)
-        if sub.family.name == "binomial":
+        if has_trials(sub.family):
             room = np.minimum(room, self.importance - room)
         has_zero = sub.family.links[0] != "identity"  # or a share of the mean says nothing
         return bool(abs(self.z) < TINY_SD * np.sqrt(self.rows) and (not has_zero or gap < TINY_SHARE * room))
@@ -84,7 +85,7 @@ class Gaps:
     def sentence(self, sub: Submodel, where: str) -> str:
         """Such as "Where x is at least 1.2 (310 rows), the model expected 120 events and saw 151."."""
         name, (expected, seen) = sub.observed.name, self._texts(sub)
-        if sub.family.name == "binomial":
+        if has_trials(sub.family):
             what = f"{expected} {'positive values' if sub.name else 'events'}"
         else:
             what = f"{name} to {'total' if sub.family.measure == 'counts' else 'average'} {expected}"
@@ -100,7 +101,7 @@ class Gaps:
 
     def figure(self, sub: Submodel, x: Array | pd.Index, title: str, smooth: dict[str, Any] | None = None) -> Figure:
         scatter = 1.0 if sub.binary else max(sub.pearson / max(sub.df_resid, 1), 1.0)
-        response = "share" if sub.family.name == "binomial" else sub.observed.name
+        response = "share" if has_trials(sub.family) else sub.observed.name
         return Figure(
             partial(_chart, replace(self, variance=scatter * self.variance), sub.family, x, title, response, smooth),
             f"Observed less expected, against {title}",
@@ -116,10 +117,7 @@ def _chart(
     gaps: Gaps, family: Family, x: Array | pd.Index, title: str, response: str, smooth: dict[str, Any] | None
 ) -> ChartSpec:
     observed, expected = gaps.observed / gaps.importance, gaps.expected / gaps.importance
-    if family.name == "binomial":
-        limits = binomial_band(gaps.importance, gaps.expected, gaps.variance, gaps.variance * (1 - 2 * expected))
-    else:
-        limits = band(family, gaps.importance, gaps.expected, gaps.variance, 0.0, family.measure == "counts")
+    limits = band(family, gaps.importance, gaps.expected, gaps.variance, 0.0, family.measure == "counts")
     y, (lower, upper) = observed - expected, limits / gaps.importance - expected
     frame = pd.DataFrame({"x": x, "y": y, "lower": lower, "upper": upper, "outside": (y < lower) | (y > upper)})
     return charts.binned(

@@ -13,6 +13,7 @@ from scipy import special
 
 from ...arrays import Array, PerRow, blocks
 from ...families import Distribution
+from ..shared.family_traits import has_trials
 from ..shared.residuals import probability_range
 from .scores import standardise
 from .tails import both_tails
@@ -127,7 +128,7 @@ def _sample(distribution: Distribution) -> tuple[Array, Array]:
     if distribution.family.measure != "counts":
         return y, np.full(_SAMPLE, 1 / _SAMPLE)
     least = 1.5 / distribution.weights
-    limits = (edge := np.minimum(least, 0.5), 1 - edge) if distribution.family.name == "binomial" else (least, np.inf)
+    limits = (edge := np.minimum(least, 0.5), 1 - edge) if has_trials(distribution.family) else (least, np.inf)
     eager = replace(distribution, mean=np.clip(distribution.mean, *limits))
     y[::2] = eager.sample(rng)[::2]
     weights = special.expit(distribution.log_density(y) - eager.log_density(y))

@@ -1,24 +1,23 @@
-"""The dashboard that `check` shows."""
+"""`check` and its result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from numbers import Real
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ...display.formats import p_value
-from ...display.parts import Column, Part, Reading, Section, SideBySide, Table, Text, Tone
+from ...display.parts import Part
 from ...display.result import Result
-from ...errors import plural
+from ...errors import FitqError
 from ...model import Model
-from ..shared.residuals import Residuals
+from ..shared.arguments import checked_seed, model_on
+from ..shared.residuals import Residuals, drawn, find_coordinates
 from ..shared.residuals.pictures import fitted_plot, qq_plot
+from . import view
 from .finding import Finding
-
-_MOST_OPEN = 2  # findings that are shown in full; the rest are folded away
-_CLEAR = 0.001
-_JUDGED = {"problem": "more than chance", "tiny": "significant, but tiny", "passed": "within chance"}
-_TONES: dict[str, Tone] = {"problem": "bad", "tiny": "warning", "passed": "good"}
+from .run import CHECKS, run
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,112 +46,53 @@ class Check(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each check. `p_value` is its own, and `p_adjusted` allows for the others."""
-        return findings_frame(self.findings, self.alpha)
+        return view.findings_frame(self.findings, self.alpha)
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
         return [{**each, "Seed": self.seed} for each in self.model.provenance()]
 
     def describe(self) -> Sequence[Part]:
-        flagged = by_priority([each for each in self.findings if each.flagged(self.alpha)])
-        shown = [each for each in flagged if each.check == flagged[0].check][:_MOST_OPEN]
-        parts: list[Part] = [verdict(self.findings, self.alpha)]
-        parts += [Section(_heading(each), _details(each, self.alpha)) for each in shown]
-        if rest := [Section(_heading(each), _words(each, self.alpha)) for each in flagged if each not in shown]:
-            parts.append(Section(f"{plural(len(rest), 'further finding')}, perhaps with the same cause", rest, True))
-        if self.findings:
-            parts.append(Section("All checks", [findings_table(self.findings, self.alpha)]))
-        if self.residuals:
-            pictures = SideBySide([qq_plot(self.residuals), fitted_plot(self.residuals)])
-            parts.append(Section("Residuals", [pictures], collapsed=bool(shown)))
-        return parts
+        pictures = [qq_plot(self.residuals), fitted_plot(self.residuals)] if self.residuals else []
+        return view.parts(self.findings, self.alpha, pictures)
 
 
-def by_priority(findings: Sequence[Finding]) -> list[Finding]:
-    """Clear faults before doubtful ones, and among each the checks' own order, which puts causes before effects."""
-    stages = list(dict.fromkeys(each.of_mean or each.check for each in findings))
-    return sorted(
-        findings,
-        key=lambda each: (
-            not each.failed,
-            each.adjusted > _CLEAR,
-            stages.index(each.of_mean or each.check),
-            each.p_value,
-        ),
-    )
+def check(
+    model: Any,
+    columns: str | Sequence[str] = (),
+    *,
+    coords: Sequence[str] | None = None,
+    new_data: Any = None,
+    alpha: float = 0.05,
+    seed: int = 0,
+) -> Check:
+    """Run every check that suits a model, and say what is wrong, how large it is, and what to try.
 
+    columns: further columns of the data, or expressions, to check the mean against.
+    coords: the two columns of coordinates. By default those of a field in the model, or a pair with usual names.
+    new_data: held-out rows to check the predictions on.
+    alpha: the chance of any false alarm on a model that is right, over all the checks together.
+    seed: for the draw of any random effects, and for the pictures.
 
-def verdict(findings: Sequence[Finding], alpha: float) -> Reading:
-    tests = plural(sum(each.p_value >= 0 and each.weight > 0 for each in findings), "test")
-    flagged = by_priority([each for each in findings if each.flagged(alpha) and each.weight])
-    if len(flagged) == 1:
-        rate = f"A model that is right fails by chance up to about {100 * alpha:.3g}% of the time."
-        return Reading(f"One problem: {_clause(flagged[0])}.", "bad", "" if flagged[0].failed else rate)
-    if flagged:
-        detail = "Mend that and check again, since one fault often sets off several checks."
-        return Reading(f"{len(flagged)} checks fail. Above all, {_clause(flagged[0])}.", "bad", detail)
-    if not any(each.p_value >= 0 for each in findings):
-        return Reading("Nothing could be tested.", "neutral", "The notes say why.")
-    if tiny := by_priority([each for each in findings if each.significant(alpha)]):
-        detail = f"The misfit in {tiny[0].label} is significant, but tiny. {tiny[0].size}"
-        return Reading(f"No problem that matters in {tests}.", "good", detail)
-    return Reading(f"No problem found in {tests}.", "good", "The gaps between model and data are within chance.")
-
-
-def findings_frame(findings: Sequence[Finding], alpha: float) -> pd.DataFrame:
-    rows = [
-        (
-            *(each.check, each.term, each.part, each.p_value, each.adjusted),
-            *(each.flagged(alpha), _state(each, alpha) == "tiny", each.size),
-            each.advice[0].code or each.advice[0].text if each.advice and each.flagged(alpha) else "",
-        )
-        for each in findings
-    ]
-    names = ["check", "term", "part", "p_value", "p_adjusted", "flagged", "tiny", "size", "next_step"]
-    return pd.DataFrame(rows, columns=names).astype({"p_value": float, "p_adjusted": float, "flagged": bool})
-
-
-def findings_table(findings: Sequence[Finding], alpha: float) -> Table:
-    labelled = {each.label: each for each in findings}
-    states = {label: _state(each, alpha) for label, each in labelled.items()}
-    frame = findings_frame(findings, alpha).set_axis(list(labelled))
-    frame = frame.assign(state=list(states.values()), brief=[_brief(each, alpha) for each in findings])
-    columns = [
-        Column("state", "Result", "text"),
-        Column("brief", "Size", "text", hint="Open the row for more"),
-        Column("p_value", "p", "p", hint="For this test alone"),
-        Column("p_adjusted", "Adjusted p", "p", hint="Allowing for the number of tests, by Holm's method"),
-    ]
-    tones = {label: _TONES[state] for label, state in states.items()}
-    return Table(frame, columns, index="Check", tones=tones, details=partial(_opened, labelled, alpha))
-
-
-def _opened(labelled: Mapping[str, Finding], alpha: float, label: str) -> list[Part]:
-    return _details(labelled[label], alpha)
-
-
-def _details(finding: Finding, alpha: float) -> list[Part]:
-    state, p = _state(finding, alpha), finding.adjusted
-    size = f"{finding.size} That is {_JUDGED[state]} (adjusted {p_value(p)})." if p >= 0 else finding.size
-    figure = [finding.figure] if finding.figure else []
-    return [Text(size), *figure, *(finding.advice if state == "problem" else ())]
-
-
-def _brief(finding: Finding, alpha: float) -> str:
-    """The worst of many places looks alarming even by chance, so it is not shown for a test that passed."""
-    return finding.brief if finding.significant(alpha) or not finding.local else ""
-
-
-def _words(finding: Finding, alpha: float) -> list[Part]:
-    return [part for part in _details(finding, alpha) if part is not finding.figure]
-
-
-def _state(finding: Finding, alpha: float) -> str:
-    return "problem" if finding.flagged(alpha) else "tiny" if finding.significant(alpha) else "passed"
-
-
-def _clause(finding: Finding) -> str:
-    return f"in the {finding.part} part, {finding.problem}" if finding.part else finding.problem
-
-
-def _heading(finding: Finding) -> str:
-    return f"{finding.check.capitalize()}: {_clause(finding)}"
+    >>> import numpy as np, nbfitq as fq
+    >>> rng = np.random.default_rng(1)
+    >>> x = rng.normal(size=500)
+    >>> data = {"x": x, "y": rng.poisson(np.exp(1 + 0.5 * x - 0.2 * x**2))}
+    >>> result = fq.check(fq.fit("y ~ x", data, family="poisson"))
+    >>> result.ok, result.to_frame().query("flagged").iloc[0]["next_step"]
+    (False, 'fq.fit("y ~ x + I(x**2)", data, family="poisson")')
+    >>> fq.check(fq.fit("y ~ x + I(x**2)", data, family="poisson")).ok
+    True
+    """
+    model = model_on(model, new_data)
+    if isinstance(alpha, bool) or not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+        raise FitqError(f"alpha is a chance between 0 and 1, such as 0.05, not {alpha!r}.")
+    names = list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
+    for name in names:
+        if name == model.observed.name:
+            raise FitqError(f"{name!r} is the response, which every model's residuals follow. Name other columns.")
+        model.variable(name)
+    seed, coordinates = checked_seed(seed), find_coordinates(model, coords)
+    model = drawn(model, seed)
+    findings, notes = run(model, CHECKS, seed, coordinates, [str(name) for name in names])
+    residuals = None if model.why_not("distribution") else Residuals(model.observed, model.distribution, seed)
+    return Check(model, findings, residuals, float(alpha), seed, tuple(notes))

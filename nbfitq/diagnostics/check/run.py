@@ -1,17 +1,15 @@
-"""`check`: running every check that suits a model."""
+"""Running every check that suits a model."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from numbers import Real
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from ...engine import one_thread
-from ...errors import FitqError
 from ...model import Model
-from ..shared.arguments import checked_seed, model_on, prediction_notes
-from ..shared.residuals import Coordinates, Residuals, drawn, find_coordinates
+from ..shared.arguments import prediction_notes
+from ..shared.residuals import Coordinates
 from .convergence import convergence
 from .dispersion import dispersion
 from .distribution import distribution
@@ -21,7 +19,6 @@ from .level import level
 from .link import link
 from .mean import mean
 from .outliers import outliers
-from .result import Check
 from .spatial import spatial
 from .spread import spread
 from .submodel import Submodel, submodels
@@ -32,48 +29,6 @@ Checker: TypeAlias = Callable[[Submodel], Iterator[Outcome]]
 RESIDUAL_CHECKS: tuple[Checker, ...] = (spatial, dispersion, zeros, spread, distribution, outliers)
 CHECKS: tuple[Checker, ...] = (convergence, level, mean, link, interaction, *RESIDUAL_CHECKS)
 _FEWEST_DF = 3
-
-
-def check(
-    model: Any,
-    columns: str | Sequence[str] = (),
-    *,
-    coords: Sequence[str] | None = None,
-    new_data: Any = None,
-    alpha: float = 0.05,
-    seed: int = 0,
-) -> Check:
-    """Run every check that suits a model, and say what is wrong, how large it is, and what to try.
-
-    columns: further columns of the data, or expressions, to check the mean against.
-    coords: the two columns of coordinates. By default those of a field in the model, or a pair with usual names.
-    new_data: held-out rows to check the predictions on.
-    alpha: the chance of any false alarm on a model that is right, over all the checks together.
-    seed: for the draw of any random effects, and for the pictures.
-
-    >>> import numpy as np, nbfitq as fq
-    >>> rng = np.random.default_rng(1)
-    >>> x = rng.normal(size=500)
-    >>> data = {"x": x, "y": rng.poisson(np.exp(1 + 0.5 * x - 0.2 * x**2))}
-    >>> result = fq.check(fq.fit("y ~ x", data, family="poisson"))
-    >>> result.ok, result.to_frame().query("flagged").iloc[0]["next_step"]
-    (False, 'fq.fit("y ~ x + I(x**2)", data, family="poisson")')
-    >>> fq.check(fq.fit("y ~ x + I(x**2)", data, family="poisson")).ok
-    True
-    """
-    model = model_on(model, new_data)
-    if isinstance(alpha, bool) or not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
-        raise FitqError(f"alpha is a chance between 0 and 1, such as 0.05, not {alpha!r}.")
-    names = list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
-    for name in names:
-        if name == model.observed.name:
-            raise FitqError(f"{name!r} is the response, which every model's residuals follow. Name other columns.")
-        model.variable(name)
-    seed, coordinates = checked_seed(seed), find_coordinates(model, coords)
-    model = drawn(model, seed)
-    findings, notes = run(model, CHECKS, seed, coordinates, [str(name) for name in names])
-    residuals = None if model.why_not("distribution") else Residuals(model.observed, model.distribution, seed)
-    return Check(model, findings, residuals, float(alpha), seed, tuple(notes))
 
 
 def run(

@@ -11,6 +11,7 @@ from ...arrays import Array, PerRow
 from ...families import FAMILIES, Delta, Distribution, Family, Link, Parameter, get_link
 from ...model import Estimate, Model
 from ...spec import Matrix, Observations, Predictor
+from ..shared.family_traits import has_trials
 from ..shared.grouping import Partition, as_numbers, by_value
 from ..shared.residuals import Coordinates, Residuals
 from .moments import Moments
@@ -47,7 +48,7 @@ class Submodel:
 
     @property
     def binary(self) -> bool:
-        return self.family.name == "binomial" and bool(np.all(self.observed.weights == 1))
+        return has_trials(self.family) and bool(np.all(self.observed.weights == 1))
 
     @cached_property
     def size(self) -> float:
@@ -219,7 +220,7 @@ def _inside(distribution: Distribution) -> Distribution:
     family, mean = distribution.family, distribution.mean
     if family.measure == "continuous":
         return distribution
-    limits = (_EDGE, 1 - _EDGE) if family.name == "binomial" else (_EDGE * (mean.mean() or 1), np.inf)
+    limits = (_EDGE, 1 - _EDGE) if has_trials(family) else (_EDGE * (mean.mean() or 1), np.inf)
     return replace(distribution, mean=np.clip(mean, *limits))
 
 

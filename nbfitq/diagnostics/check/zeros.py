@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...display import charts
 from ...display.parts import ChartSpec, Figure, Text
+from ..shared.family_traits import has_trials
 from ..shared.residuals import Residuals
 from ..shared.residuals.pictures import qq_plot
 from .advice import refit
@@ -53,7 +54,7 @@ def _mend(sub: Submodel, more: bool) -> Text:
         return refit(sub, "Give the zeros a model of their own:", family="delta_gamma")
     response, _, terms = sub.model.formula.partition("~")
     why = "The zeros may come from a process of their own, which a hurdle model allows. See what predicts them"
-    if sub.family.name == "binomial":
+    if has_trials(sub.family):
         return Text(f"{why}.")
     return refit(sub, f"{why}:", formula=f"I({response.strip()} > 0) ~{terms}", family="binomial")
 

@@ -13,6 +13,7 @@ from ...errors import FitqError, plural
 from ...model import Model
 from ...spec import Design, Predictor, Term
 from ...spec.design import INTERCEPT
+from .family_traits import has_trials
 
 
 def model_on(model: Any, new_data: Any) -> Model:
@@ -23,7 +24,7 @@ def model_on(model: Any, new_data: Any) -> Model:
 
 def binomial_model_on(model: Any, new_data: Any, asker: str) -> Model:
     read = model_on(model, new_data)
-    if read.family.name != "binomial":
+    if not has_trials(read.family) or read.family.parameters:
         raise FitqError(
             f"{asker} is for the binomial family, and this model is {read.family.name}. "
             "binned_resid, rmse and check work for every family."
@@ -94,7 +95,7 @@ def prediction_notes(model: Model, seed: int) -> list[str]:
 def certainty_notes(model: Model) -> list[str]:
     """Disclose predicted probabilities of exactly 0 or 1."""
     p = model.distribution.mean
-    if model.family.name != "binomial" or (p.min() > 0 and p.max() < 1):
+    if not has_trials(model.family) or (p.min() > 0 and p.max() < 1):
         return []
     certain = (p <= 0) | (p >= 1)
     wrong = np.count_nonzero(model.observed.y[certain] != p[certain])

@@ -9,34 +9,39 @@ from scipy import special
 
 from ...arrays import Array, PerRow
 from ...families import Family
+from .family_traits import has_trials, limits
 
 _TAILS = np.array([[0.025], [0.975]])
 _HALVES = np.array([[-0.5], [0.5]])  # a whole number is outside only if the tail that includes it is under 2.5%
 
 
-def binomial_band(trials: Array, mean: Array, variance: Array, third: Array, whole: bool = True) -> Array:
-    """The lower and upper limits for numbers of events, from their first three cumulants."""
+def binomial_band(trials: Array, mean: Array, variance: Array, third: Array | None = None, whole: bool = True) -> Array:
+    """The lower and upper limits for numbers of events. Without a third cumulant, the trials share one probability."""
+    third = variance * (1 - 2 * mean / trials) if third is None else third
     return np.clip(_quantiles(_TAILS, mean, variance, third) + whole * _HALVES, 0, trials)
 
 
 def band(family: Family, weight: Array, mean: Array, variance: Array, zero: PerRow, whole: bool) -> Array:
-    """The limits for weighted totals of any other family's responses, given each one's chance of being `zero`."""
+    """The limits for weighted totals of a family's responses, given each total's chance of being `zero`."""
+    if has_trials(family):
+        return binomial_band(weight, mean, variance, whole=whole)
     counts = family.measure == "counts"
-    bounded_below, bounded_above = family.outside(np.array([-1.0, 2.0]), 1.0)
+    least, greatest = limits(family)
     present = np.maximum(1 - zero, 1e-12)
     centre = mean / present
     spread = np.maximum(variance / present - zero * centre**2, 0)
-    if bounded_below:  # a wider gamma has a lower 97.5% point, as its mass piles up at zero
+    if least == 0:  # a wider gamma has a lower 97.5% point, as its mass piles up at zero
         spread = np.minimum(spread, 40 * centre**2)
     # The third cumulant of a gamma (or, for counts, negative binomial) variable that starts at the least total.
-    room_below = np.maximum(centre - counts * (np.asarray(zero) > 0), 1e-100) if bounded_below else np.inf
-    room_above = np.maximum(weight - centre, 1e-100) if bounded_above else np.inf
+    room_below = np.maximum(centre - counts * (np.asarray(zero) > 0), 1e-100) if least == 0 else np.inf
+    most = weight if greatest == 1 else np.inf
+    room_above = np.maximum(most - centre, 1e-100)
     third = 2 * spread * (spread / room_below - spread / room_above) - counts * spread
     if family.measure == "mixed":  # a total of few amounts is small more often than a gamma variable is
         third = third * np.array([[0.75], [1.0]])
     tails = (_TAILS - zero) / present
-    limits = np.where(tails > 0, _quantiles(np.clip(tails, 1e-9, 1 - 1e-9), centre, spread, third), 0)
-    return np.clip(limits + whole * _HALVES, 0 if bounded_below else -np.inf, weight if bounded_above else np.inf)
+    ends = np.where(tails > 0, _quantiles(np.clip(tails, 1e-9, 1 - 1e-9), centre, spread, third), 0)
+    return np.clip(ends + whole * _HALVES, least, most)
 
 
 def _quantiles(tails: Array, mean: Array, variance: Array, third: Array) -> Array:

@@ -11,6 +11,7 @@ from ...arrays import Array, PerRow
 from ...families.base import fractional
 from ...model import Model
 from .bands import band, binomial_band
+from .family_traits import has_trials
 from .grouping import Partition
 
 Bounds = Literal["model", "empirical"]
@@ -24,7 +25,7 @@ class MeanResiduals:
 
     @property
     def binomial(self) -> bool:
-        return self.model.family.name == "binomial"
+        return has_trials(self.model.family)
 
     def sums(self, groups: Partition, n: Array) -> Sums:
         """All that `averages` needs, for groups of n observations."""

@@ -13,6 +13,7 @@ from ...errors import FitqError
 from ...formula.columns import clean
 from ...limits import enforce
 from ...model import Model
+from .family_traits import has_trials
 
 # Where the kth of g groups ends among n sorted rows: "rank" at row floor(n k / g), "quantile" at the sample quantile.
 Rule = Literal["rank", "quantile"]
@@ -126,7 +127,7 @@ def as_numbers(values: pd.Series) -> Array | None:
 def row_counts(model: Model) -> PerRow:
     """How many rows each row stands for: its frequency weight, times its trials if it is binomial."""
     observed = model.observed
-    return observed.counts * observed.weights if model.family.name == "binomial" else observed.counts
+    return observed.counts * observed.weights if has_trials(model.family) else observed.counts
 
 
 def checked_bins(n_bins: Any, least: int = 1) -> int:

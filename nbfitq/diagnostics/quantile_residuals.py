@@ -15,6 +15,7 @@ from .check.finding import Finding
 from .check.run import RESIDUAL_CHECKS, run
 from .check.view import findings_frame, findings_table, verdict
 from .shared.arguments import checked_seed, model_on
+from .shared.labels import model_label
 from .shared.residuals import Coordinates, Residuals, drawn, find_coordinates
 from .shared.residuals.pictures import fitted_plot, qq_plot, residual_map
 
@@ -58,7 +59,7 @@ class QuantileResiduals(Result):
 
     @property
     def title(self) -> str:
-        return f"Quantile residuals of {self.model.formula}"
+        return f"Quantile residuals of {model_label(self.model)}"
 
     @property
     def values(self) -> pd.Series:
@@ -116,6 +117,6 @@ class QuantileResiduals(Result):
                 Stat("Rows", self.model.nobs, "count"),
                 Stat("Mean", mean, digits=2, hint="should be near 0"),
                 Stat("SD", sd**0.5, digits=2, hint="should be near 1"),
-                Stat("Beyond ±1.96", beyond, "percent", hint="should be near 5%"),
+                Stat("Outside −1.96 to 1.96", beyond, "percent", hint="should be near 5%"),
             ]
         )

@@ -70,3 +70,24 @@ def test_a_crowded_image_is_small_and_keeps_every_point():
 def test_only_the_columns_that_are_drawn_travel():
     spec = charts.binned(bins(3).assign(secret="unused"), **TITLES)
     assert "unused" not in json.dumps(spec)
+
+
+def drawn_labels(spec, width):
+    drawing = ElementTree.fromstring(vl_convert.vegalite_to_svg({**spec, "width": width}))
+    return [text.text for text in drawing.iterfind(".//{*}text") if text.get("opacity") != "0"]
+
+
+@pytest.mark.parametrize("width", [340, 900])
+@pytest.mark.parametrize("count", [13, 40])
+def test_every_level_keeps_its_label(count, width):
+    names = [f"level {number}" for number in range(count)]
+    assert set(names) <= set(drawn_labels(charts.binned(bins(count, names), **TITLES), width))
+
+
+def test_long_labels_keep_the_part_that_differs():
+    names = [f"Regional Health Authority of the {side} coast and islands" for side in ("east", "west")]
+    assert {"…east…", "…west…"} <= set(drawn_labels(charts.binned(bins(2, names), **TITLES), 600))
+
+
+def test_an_axis_of_years_has_no_comma():
+    assert "1960" in drawn_labels(charts.binned(bins(12, np.linspace(1952, 2007, 12)), **TITLES), 600)

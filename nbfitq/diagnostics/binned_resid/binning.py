@@ -1,136 +1,149 @@
 """One model's residuals along one term, cut into bins."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ...arrays import Array
+from ...display.disclosure import FEWEST, pool_levels
 from ...errors import FitqError
-from ...formula.columns import clean, is_date
+from ...formula.columns import clean
 from ...limits import LIMITS, enforce
 from ...model import Model
 from ..shared.grouped_residuals import MeanResiduals, Sums
-from ..shared.grouping import Ordering, as_numbers, by_level, merge, row_counts
-from ..shared.smoothing import local_lines
+from ..shared.grouping import Ordering, Partition, by_level, headcounts, merge, row_counts
+from ..shared.labels import level_labels, range_labels
+from ..shared.variable import Variable, is_factor
 from ..shared.wording import counted
+from .smooth import FINE_BINS, smooth_residuals
 
-_SMOOTHED_BINS, _FEWEST_TO_SMOOTH = 100, 50
-
-
-@dataclass(frozen=True, eq=False)
-class Axis:
-    """What to bin by: numbers, or else the levels of a factor. The term None is the fitted values."""
-
-    model: Model
-    term: str | None
-    numbers: Array | None
-    levels: pd.Series | None = None
-    dates: bool = False
-
-    @classmethod
-    def of(cls, model: Model, term: str | None) -> "Axis":
-        if term is None:
-            return cls(model, term, model.distribution.mean)
-        values = model.variable(term)
-        if isinstance(values.dtype, pd.DatetimeTZDtype):
-            values = values.dt.tz_localize(None)  # times are shown on the user's own clock
-        labels = _is_factor(model, term)
-        if not labels and (numbers := as_numbers(values)) is not None:
-            return cls(model, term, numbers, dates=is_date(values))
-        if values.dtype.kind == "O":  # text, in which a blank is missing
-            values = pd.Series(clean(values, term, as_labels=labels or term in model.variables)[0])
-        return cls(model, term, None, values)
-
-    @property
-    def missing(self) -> int:
-        absent = pd.isna(self.levels) if self.numbers is None else ~np.isfinite(self.numbers)
-        return int(np.count_nonzero(absent))
-
-    def rows(self, n_bins: int, chosen: Sequence[int]) -> pd.DataFrame:
-        """The user's rows in the chosen bins."""
-        if self.numbers is None:
-            groups, _ = by_level(self.levels)
-        else:
-            ordering = Ordering.of(self.numbers, row_counts(self.model))
-            groups = ordering.groups(ordering.ends(n_bins))
-        return self.model.rows.take(np.flatnonzero(np.isin(groups.codes, chosen))).frame()
-
-    def shown(self, numbers: Array) -> Array | pd.DatetimeIndex:
-        """Numbers along the axis, in the term's own type."""
-        return pd.to_datetime(np.round(numbers * 86_400_000), unit="ms") if self.dates else numbers
+_FEWEST_TO_SMOOTH = 10  # bins
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """The table of bins for each number of them that was asked for, and a smooth."""
+    """The bins as they were asked for, and as they may be shown: pooled, with rounded edges and a `label`."""
 
-    tables: dict[int, pd.DataFrame]
+    exact: pd.DataFrame
+    shown: pd.DataFrame  # empty if the bins cannot be pooled into any that say something
     smooth: pd.DataFrame | None = None
 
 
-def bin_residuals(residuals: MeanResiduals, axis: Axis, counts: Collection[int | None], smooth: bool = False) -> Bins:
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """What to bin by. The term None is the fitted values."""
+
+    model: Model
+    term: str | None
+
+    @cached_property
+    def variable(self) -> Variable:
+        model, term = self.model, self.term
+        if term is None:
+            return Variable(pd.Series(), model.distribution.mean)
+        terms = [each for predictor in model.spec.predictors for each in predictor.design.terms]
+        variable = Variable.of(model.variable(term), term, terms)
+        if variable.numbers is None and variable.values.dtype.kind == "O":  # text, in which a blank is missing
+            labels, _ = clean(variable.values, term, as_labels=is_factor(term, terms) or term in model.variables)
+            return Variable(pd.Series(labels), None)
+        return variable
+
+    @property
+    def missing(self) -> int:
+        numbers = self.variable.numbers
+        return int(np.count_nonzero(pd.isna(self.variable.values) if numbers is None else ~np.isfinite(numbers)))
+
+    def rows(self, n_bins: int, chosen: Sequence[int], *, pooled: bool = False) -> pd.DataFrame:
+        """The user's rows in the chosen bins, numbered as in the exact table or in the `pooled` one."""
+        if self.variable.numbers is None:
+            groups, levels = by_level(self.variable.values)
+            chosen = np.flatnonzero(np.isin(self.pools(groups, levels)[0], chosen)).tolist() if pooled else chosen
+        else:
+            ordering = Ordering.for_model(self.variable.numbers, self.model)
+            ends = ordering.ends(n_bins)
+            groups = ordering.groups(ordering.pooled(ends) if pooled else ends)
+        return self.model.rows.take(np.flatnonzero(np.isin(groups.codes, chosen))).frame()
+
+    def pools(self, groups: Partition, levels: pd.Index) -> tuple[Array, list[str]]:
+        """Each level's bin among those shown, and their names; none if nothing is left to compare."""
+        sizes = groups.sum(headcounts(self.model.observed, self.model.family))
+        codes, labels = pool_levels(sizes, level_labels(levels))
+        return codes, labels if sizes.max() >= FEWEST else []
+
+
+def bin_residuals(
+    residuals: MeanResiduals, axis: Axis, counts: Collection[int | None], smooth: bool = False
+) -> dict[int, Bins]:
     """Cut the axis into each number of bins (None for the default), with one sort and one pass over the rows."""
-    if axis.numbers is None:
+    if axis.variable.numbers is None:
         levels = _by_level(residuals, axis)
-        return Bins({count or len(levels): levels for count in counts})
-    ordering = Ordering.of(axis.numbers, row_counts(axis.model))
+        return {count or len(levels.exact): levels for count in counts}
+    ordering = Ordering.for_model(axis.variable.numbers, axis.model)
     default = int(np.clip(round(ordering.total**0.5), 1, LIMITS["bins"]))
     cuts = {count or default: ordering.ends(count or default) for count in counts}
-    fine = np.unique(np.concatenate([*cuts.values(), ordering.ends(_SMOOTHED_BINS if smooth else 1)]))
-    n, total = ordering.totals(fine)
-    sums = {**residuals.sums(ordering.groups(fine), n), "x": total}
-
-    def table(ends: Array) -> pd.DataFrame:
-        merged = {name: merge(values, fine, ends) for name, values in sums.items()}
-        low, high = ordering.span(ends)
-        centre = np.clip(merged["x"] / merged["n"], low, high)
-        return _table(residuals, merged, *map(axis.shown, (centre, low, high)))
-
-    tables = {count: table(ends) for count, ends in cuts.items()}
-    if not smooth or ordering.total < _FEWEST_TO_SMOOTH or len(fine) < 10:
-        return Bins(tables)
-    centres = [merge(total, fine, ends)[[0, -1]] / merge(n, fine, ends)[[0, -1]] for ends in cuts.values()]
-    at, curve = _smooth(sums, np.concatenate(centres))
-    return Bins(tables, pd.DataFrame({"x": axis.shown(at), "y": curve}))
+    ends = np.unique(np.concatenate([*cuts.values(), ordering.ends(FINE_BINS if smooth else 1)]))
+    n, total = ordering.totals(ends)
+    fine = _FineBins(residuals, axis.variable, ordering, ends, {**residuals.sums(ordering.groups(ends), n), "x": total})
+    curve = fine.smooth(cuts.values()) if smooth else None
+    return {count: Bins(*fine.tables(each), curve) for count, each in cuts.items()}
 
 
-def _by_level(residuals: MeanResiduals, axis: Axis) -> pd.DataFrame:
-    groups, levels = by_level(axis.levels)
+@dataclass(frozen=True, eq=False)
+class _FineBins:
+    """Sums over bins from which any of the cuts can be merged."""
+
+    residuals: MeanResiduals
+    variable: Variable
+    ordering: Ordering
+    ends: Array
+    sums: Sums
+
+    def tables(self, ends: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
+        exact, pooled = self._table(ends), self.ordering.pooled(ends)
+        if not len(pooled):
+            return exact, exact.iloc[:0]
+        table = exact if len(pooled) == len(ends) else self._table(pooled)
+        low, high = map(self.variable.shown, self.ordering.edges(pooled, self.variable.roundest))
+        return exact, table.assign(x_lo=low, x_hi=high, label=range_labels(low, high))
+
+    def smooth(self, cuts: Collection[Array]) -> pd.DataFrame | None:
+        """A curve that reaches the outermost bins of every cut."""
+        pooled = self.ordering.pooled(self.ends)
+        if len(pooled) < _FEWEST_TO_SMOOTH:
+            return None
+        merged = (self._merged(self.ordering.pooled(ends)) for ends in cuts)
+        outermost = np.concatenate([(each["x"] / each["n"])[[0, -1]] for each in merged])
+        at, curve = smooth_residuals(self._merged(pooled), outermost)
+        return pd.DataFrame({"x": self.variable.shown(at), "y": curve})
+
+    def _merged(self, ends: Array) -> Sums:
+        return {name: merge(values, self.ends, ends) for name, values in self.sums.items()}
+
+    def _table(self, ends: Array) -> pd.DataFrame:
+        sums = self._merged(ends)
+        low, high = self.ordering.span(ends)
+        centre = np.clip(sums["x"] / sums["n"], low, high)
+        return _table(self.residuals, sums, *map(self.variable.shown, (centre, low, high)))
+
+
+def _by_level(residuals: MeanResiduals, axis: Axis) -> Bins:
+    groups, levels = by_level(axis.variable.values)
     if not groups.size:
         raise FitqError(f"{axis.term!r} is missing in every row of the model. Choose another term.")
     enforce("bins", groups.size, f"{axis.term!r} has a bin for each level; choose a term with fewer.")
-    labels = [f"{each:.15g}" if isinstance(each, float) else str(each) for each in levels]
-    return _table(residuals, residuals.sums(groups, groups.sum(row_counts(axis.model))), labels, levels, levels)
+    sums = residuals.sums(groups, groups.sum(row_counts(axis.model)))
+    exact = _table(residuals, sums, level_labels(levels), levels, levels)
+    codes, labels = axis.pools(groups, levels)
+    if not labels:
+        return Bins(exact, exact.iloc[:0])
+    pooled = {name: np.bincount(codes, values) for name, values in sums.items()}
+    return Bins(exact, _table(residuals, pooled, labels, labels, labels).assign(label=labels))
 
 
 def _table(residuals: MeanResiduals, sums: Sums, centre: object, low: object, high: object) -> pd.DataFrame:
     found = residuals.averages(sums)
     first = {"xbar": centre, "ybar": found.pop("ybar"), "n": counted(sums["n"]), "x_lo": low, "x_hi": high}
     return pd.DataFrame(first | found, pd.RangeIndex(len(sums["n"]), name="bin"))
-
-
-def _smooth(sums: Sums, ends: Array) -> tuple[Array, Array]:
-    """Local linear regression on the fine bins, with tricube weights over a share of the rows that shrinks with n."""
-    x, y, n = sums["x"] / sums["n"], sums["residual"] / sums["weight"], sums["n"]
-    at = np.unique([*np.quantile(x, np.linspace(0, 1, 12)), *np.linspace(ends.min(), ends.max(), 28), *ends])
-    offsets = (x - at[:, None]) / (x[-1] - x[0])
-    offsets /= _bandwidths(np.abs(offsets), n / n.sum(), np.clip(2.2 * n.sum() ** -0.2, 0.2, 0.75))[:, None]
-    return at, local_lines(offsets, offsets, sums["weight"], ridge=1e-9) @ y
-
-
-def _bandwidths(distances: Array, shares: Array, span: float) -> Array:
-    """From the root mean square distance to the nearest rows, which has none of the kinks of the farthest one's."""
-    order = np.argsort(distances, axis=1)
-    distances = np.take_along_axis(distances, order, axis=1)
-    taken = np.diff(np.minimum(np.cumsum(shares[order], axis=1), span), prepend=0)
-    return np.maximum(np.sqrt(3 * (taken * distances**2).sum(1) / span), 1.1 * distances[:, 4])
-
-
-def _is_factor(model: Model, term: str) -> bool:
-    """Whether the model, or the term itself, makes a factor of what may be numbers."""
-    own = re.compile(rf"C\(\s*`?{re.escape(term)}`?\s*[,)]")
-    factors = (name for each in model.spec.predictors for used in each.design.terms for name in used.factors)
-    return (term.startswith("C(") and term.endswith(")")) or any(map(own.match, factors))

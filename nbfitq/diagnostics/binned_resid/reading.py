@@ -11,6 +11,7 @@ from ...errors import plural
 from ...model import Model
 from ..shared.family_traits import has_trials
 from ..shared.grouped_residuals import Bounds
+from ..shared.labels import range_labels
 from ..shared.wording import apart, points, share
 
 _STRETCHES = 6
@@ -42,7 +43,7 @@ def reading(table: pd.DataFrame, model: Model, along: str, bounds: Bounds) -> Re
     return Reading(size, "warning", f"{outside}, {verdict}. {_clearest(table, model, along)}")
 
 
-def is_factor(table: pd.DataFrame) -> bool:
+def by_levels(table: pd.DataFrame) -> bool:
     return isinstance(table["xbar"].iloc[0], str)
 
 
@@ -57,7 +58,7 @@ def _chances(table: pd.DataFrame) -> tuple[float, float]:
         return 1.0, 1.0
     z, skew = ybar[varies] / se[varies], (lower + upper)[varies] / se[varies]  # lopsidedness is about the skewness
     z = np.where(np.abs(skew) > 0.2, np.clip(z, -3.5, 3.5), z)  # one huge amount is no surprise in a long tail
-    if is_factor(table) or len(z) <= _STRETCHES:
+    if by_levels(table) or len(z) <= _STRETCHES:
         return _chance(z, skew), 1.0
     size = np.bincount(stretch := _stretches(len(z)))
     return _chance(z, skew), _chance(np.bincount(stretch, z) / size**0.5, np.bincount(stretch, skew) / size**1.5)
@@ -66,7 +67,9 @@ def _chances(table: pd.DataFrame) -> tuple[float, float]:
 def _pooled(table: pd.DataFrame) -> pd.DataFrame:
     """The bins, merged into stretches. A trend is lost in the noise of single bins, and so is its size."""
     stretch = _stretches(len(table))
-    pooled = table.groupby(stretch).agg({"n": "sum", "xbar": "first", "x_lo": "first", "x_hi": "last"})
+    pooled = table.groupby(stretch).agg({"n": "sum", "xbar": "first"})
+    starts = np.flatnonzero(np.diff(stretch, prepend=-1))
+    pooled["label"] = range_labels(table["x_lo"].iloc[starts], table["x_hi"].iloc[np.append(starts[1:], 0) - 1])
     shares = table["weight"] / np.bincount(stretch, table["weight"])[stretch]
     means = {name: np.bincount(stretch, shares * table[name]) for name in ("ybar", "observed", "expected")}
     se = np.sqrt(np.bincount(stretch, (shares * table["se"]) ** 2))
@@ -102,21 +105,4 @@ def _clearest(table: pd.DataFrame, model: Model, along: str) -> str:
     row = table.iloc[int(np.argmax(reach + ~table["inside"].to_numpy()))]
     pair = row["observed"], row["expected"]
     observed, expected = map(share, pair) if has_trials(model.family) else apart(*pair)
-    return f"The clearest gap is where {along} is {_span(row)}: observed {observed}, expected {expected}."
-
-
-def _span(row: pd.Series) -> str:
-    low, high = row["x_lo"], row["x_hi"]
-    if isinstance(row["xbar"], str):
-        return row["xbar"]
-    if isinstance(low, pd.Timestamp):
-        ends = [
-            f"{each:%Y-%m-%d}" if high - low > pd.Timedelta(days=1) else f"{each:%Y-%m-%d %H:%M}"
-            for each in (low, high)
-        ]
-        ends = [each.removesuffix(" 00:00") for each in ends]
-    elif low % 1 == 0 == high % 1:
-        ends = [f"{each:.0f}".replace("-", "−") for each in (low, high)]
-    else:
-        ends = list(apart(low, high if high - low > 1e-9 * abs(low) else low))
-    return " to ".join(dict.fromkeys(ends))
+    return f"The clearest gap is where {along} is {row['label']}: observed {observed}, expected {expected}."

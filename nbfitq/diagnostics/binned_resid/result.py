@@ -10,14 +10,15 @@ import pandas as pd
 
 from ...display.parts import Part
 from ...display.result import Result
-from ...errors import FitqError, plural, unknown
+from ...errors import FitqError, listing, plural, unknown
 from ...limits import enforce
 from ...model import Model
 from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_draw, prediction_notes, seeded
 from ..shared.grouped_residuals import Bounds, MeanResiduals
 from ..shared.grouping import checked_bins
+from ..shared.labels import model_label
 from .binning import Axis, bin_residuals
-from .view import Panel, View
+from .selectors import BinnedModel, Selectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,43 +29,47 @@ class BinnedResiduals(Result):
     n_bins: int  # as asked for; ties can leave fewer
     bounds: Bounds
     notes: tuple[str, ...]
-    _panels: tuple[Panel, ...]
+    _models: tuple[BinnedModel, ...]
 
-    title = "Binned residuals"
+    @property
+    def title(self) -> str:
+        first, *others = self._models
+        names = listing(each.name for each in self._models) if others else model_label(first.model)
+        return f"Binned residuals of {names}"
 
     @property
     def share_inside(self) -> float:
         """The share of bins inside their band, which is about 95% or more for a model that is right."""
-        return float(np.concatenate([panel.table["inside"] for panel in self._panels]).mean())
+        return float(np.concatenate([one.bins.exact["inside"] for one in self._models]).mean())
 
     def to_frame(self) -> pd.DataFrame:
         """One row a bin (for several models, indexed by model and bin).
 
         `xbar`, `x_lo` and `x_hi` are the term's mean and range, and `n` is the number of observations. `ybar` is the
         mean residual, `observed` less `expected`; `se` is its standard error, and `lower` and `upper` are its band.
-        These means are weighted by any weights, whose total is `weight`.
+        These means are weighted by any weights, whose total is `weight`. Nothing here is pooled or rounded.
         """
-        tables = {panel.name: panel.table for panel in self._panels}
-        return pd.concat(tables, names=["model"]) if len(tables) > 1 else self._panels[0].table.copy()
+        tables = {one.name: one.bins.exact for one in self._models}
+        return pd.concat(tables, names=["model"]) if len(tables) > 1 else self._models[0].bins.exact.copy()
 
     def rows(self, bin: int | Sequence[int], model: str | None = None) -> pd.DataFrame:
         """The rows of the data in a bin, or in several, numbered from 0. Among several models, name one."""
-        panels = {panel.name: panel for panel in self._panels}
-        if model not in panels and (model is not None or len(panels) > 1):
-            raise unknown("model", model, panels)
-        panel, chosen = panels.get(model or "", self._panels[0]), np.ravel(bin).tolist()
-        size = len(panel.table)
+        binned = {one.name: one for one in self._models}
+        if model not in binned and (model is not None or len(binned) > 1):
+            raise unknown("model", model, binned)
+        one, chosen = binned.get(model or "", self._models[0]), np.ravel(bin).tolist()
+        size = len(one.bins.exact)
         if not all(
             isinstance(each, Integral) and not isinstance(each, bool) and -size <= int(each) < size for each in chosen
         ):
             raise FitqError(f"Bins are numbered from 0 to {size - 1}, as in to_frame(), so there is no bin {bin!r}.")
-        return Axis.of(panel.model, self.term).rows(self.n_bins, [each % size for each in chosen])
+        return Axis(one.model, self.term).rows(self.n_bins, [each % size for each in chosen])
 
     def describe(self) -> Sequence[Part]:
-        return View(self._panels, self.term, self.n_bins, self.bounds).parts()
+        return Selectors(self._models, self.term, self.n_bins, self.bounds).parts()
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
-        return [each for panel in self._panels for each in seeded(panel.model, panel.seed)]
+        return [each for one in self._models for each in seeded(one.model, one.seed)]
 
 
 def binned_resid(
@@ -96,14 +101,14 @@ def binned_resid(
     """
     _check(term, bounds)
     n_bins, seed = None if n_bins is None else checked_bins(n_bins), checked_seed(seed)
-    models, panels, notes = _named(model, new_data), [], {}
+    models, binned, notes = _named(model, new_data), [], {}
     for name, each in models.items():
-        axis = Axis.of(each.drawn(seed) if needs_draw(each) else each, term)
-        ((n_bins, table),) = bin_residuals(MeanResiduals(axis.model, bounds), axis, [n_bins]).tables.items()
-        panels.append(Panel(name, axis.model, table, seed if needs_draw(each) else None))
+        axis = Axis(each.drawn(seed) if needs_draw(each) else each, term)
+        ((n_bins, bins),) = bin_residuals(MeanResiduals(axis.model, bounds), axis, [n_bins]).items()
+        binned.append(BinnedModel(name, axis.model, bins, seed if needs_draw(each) else None))
         notes[name] = [*each.notes, *certainty_notes(each), *prediction_notes(each, seed), *_notes(axis, bounds)]
     assert n_bins is not None
-    return BinnedResiduals(term, n_bins, bounds, _gathered(notes), tuple(panels))
+    return BinnedResiduals(term, n_bins, bounds, _gathered(notes), tuple(binned))
 
 
 def _check(term: Any, bounds: Any) -> None:

@@ -1,5 +1,7 @@
 """A smooth curve of observed against predicted, from sums over fine groups of rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -14,18 +16,34 @@ _FINE = 100
 _REACH = 1.96
 
 
-def curve_and_groups(model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The curve with its band, and the averages of a few groups of rows."""
-    residuals, counts = MeanResiduals(model, "model"), row_counts(model)
-    ordering = Ordering.of(model.distribution.mean, counts)
+class Curve(NamedTuple):
+    exact: pd.DataFrame  # with its band
+    shown: pd.DataFrame  # the same, averaged where its points rest on too few observations
+    groups: pd.DataFrame  # the averages of a few groups of rows
+
+
+def calibration_curve(model: Model) -> Curve:
+    residuals = MeanResiduals(model, "model")
+    ordering = Ordering.for_model(model.distribution.mean, model)
     coarse = ordering.ends(int(np.clip(np.sqrt(ordering.total) / 3, 3, 20)))
     fine = np.union1d(ordering.ends(_FINE), coarse)
     groups = ordering.groups(fine)
-    sums = residuals.sums(groups, groups.sum(counts))
+    sums = residuals.sums(groups, groups.sum(row_counts(model)))
+    curve, coarse = _smoothed(model, sums), ordering.pooled(coarse)
+    if not len(coarse):
+        return Curve(curve, curve.iloc[:0], curve.iloc[:0])
     merged = {name: merge(values, fine, coarse) for name, values in sums.items()}
     found = residuals.averages(merged)
-    points = {"predicted": found["expected"], "observed": found["observed"], "n": merged["n"]}
-    return _smoothed(model, sums), pd.DataFrame(points | {"se": found["se"]})
+    points = {"predicted": found["expected"], "observed": found["observed"], "n": merged["n"], "se": found["se"]}
+    return Curve(curve, _averaged(curve, fine, ordering.pooled(fine)), pd.DataFrame(points))
+
+
+def _averaged(curve: pd.DataFrame, fine: Array, coarse: Array) -> pd.DataFrame:
+    n = curve["n"].to_numpy()
+    names = curve.columns.drop("n")
+    return pd.DataFrame(
+        {name: merge(n * curve[name].to_numpy(), fine, coarse) / merge(n, fine, coarse) for name in names}
+    )
 
 
 def _smoothed(model: Model, sums: Sums) -> pd.DataFrame:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...display import charts
+from ...display.disclosure import TOO_FEW
 from ...display.formats import number, p_value
-from ...display.parts import ChartSpec, Figure, KeyFigures, Part, Reading, Stat
+from ...display.parts import KeyFigures, Part, Reading, Stat
 from ...display.result import Result
 from ...model import Model
 from ..check.finding import Finding
@@ -18,12 +18,14 @@ from ..check.link import link
 from ..check.run import run
 from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_draw, prediction_notes, seeded
 from ..shared.family_traits import has_trials
+from ..shared.labels import model_label
 from ..shared.residuals import drawn
-from ..shared.wording import apart, points, share
-from .curve import curve_and_groups
+from ..shared.wording import points
+from . import view
+from .curve import Curve, calibration_curve
 from .measures import area_under_curve, brier_score, calibration_line, scale_of
 
-_ALPHA = 0.05
+_ALPHA, _REACH = 0.05, 1.96
 
 
 def calibration(model: Any, *, new_data: Any = None, seed: int = 0) -> "Calibration":
@@ -47,9 +49,9 @@ def calibration(model: Any, *, new_data: Any = None, seed: int = 0) -> "Calibrat
         brier, auc = (
             f(observed.y, p, observed.importance) if binomial else None for f in (brier_score, area_under_curve)
         )
-        curve, groups = curve_and_groups(judged)
+        curve = calibration_curve(judged)
     findings, _ = run(_as_predictions(judged), (level, link), seed, None)
-    return Calibration(model, seed, intercept, intercept_se, slope, slope_se, brier, auc, curve, groups, findings)
+    return Calibration(model, seed, intercept, intercept_se, slope, slope_se, brier, auc, curve, findings)
 
 
 def _as_predictions(model: Model) -> Model:
@@ -71,18 +73,17 @@ class Calibration(Result):
     slope_se: float
     brier: float | None
     auc: float | None
-    _curve: pd.DataFrame
-    _groups: pd.DataFrame
+    _curve: Curve
     _findings: tuple[Finding, ...]
 
     @property
     def title(self) -> str:
-        return f"Calibration of {self.model.formula}"
+        return f"Calibration of {model_label(self.model)}"
 
     @property
     def mean_gap(self) -> float:
         """The average distance of the curve from the diagonal, in the response's units."""
-        return float(np.average(self._gaps.abs(), weights=self._curve["n"]))
+        return float(np.average(self._gaps.abs(), weights=self._curve.exact["n"]))
 
     @property
     def p_value(self) -> float:
@@ -91,12 +92,12 @@ class Calibration(Result):
 
     @property
     def _gaps(self) -> pd.Series:
-        gaps = self._curve["observed"] - self._curve["predicted"]
-        return gaps.where(gaps.abs() > 1e-9 * self._curve["predicted"].abs(), 0.0)
+        gaps = self._curve.exact["observed"] - self._curve.exact["predicted"]
+        return gaps.where(gaps.abs() > 1e-9 * self._curve.exact["predicted"].abs(), 0.0)
 
     def to_frame(self) -> pd.DataFrame:
         """The curve: `predicted`, smoothed `observed`, the band's `lower` and `upper`, and the `n` at each point."""
-        return self._curve.copy()
+        return self._curve.exact.copy()
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
         return seeded(self.model, self.seed if needs_draw(self.model) else None)
@@ -120,8 +121,9 @@ class Calibration(Result):
         return (*notes, *model.notes)
 
     def describe(self) -> Sequence[Part]:
-        caption = "The dashed line is perfect. Points are groups of rows, and the band is the curve's 95% interval."
-        return [self._reading(), self._figures(), Figure(self._chart, "Observed against predicted", caption=caption)]
+        curve, response = self._curve, None if self.auc is not None else self.model.observed.name
+        figure = TOO_FEW if curve.shown.empty else view.figure(curve.shown, curve.groups, response)
+        return [self._reading(), self._figures(), figure]
 
     def _reading(self) -> Reading:
         size = (
@@ -134,11 +136,7 @@ class Calibration(Result):
                 f"The curve is {size} from the diagonal on average, which is within chance ({p_value(self.p_value)})."
             )
             return Reading("The responses are in line with the predictions.", "good", detail)
-        groups = self._groups
-        clearest = ((groups["observed"] - groups["predicted"]).abs() / (groups["se"] + 1e-300)).idxmax()
-        worst = groups.loc[clearest, ["predicted", "observed"]]
-        said, seen = map(share, worst) if self.auc is not None else apart(*worst)
-        detail = f"Where the model predicts {said}, the responses average {seen} ({p_value(self.p_value)})."
+        detail = view.clearest_gap(self._curve.groups, self.p_value, percent=self.auc is not None)
         if not any(each.flagged(_ALPHA) for each in self._findings):
             return Reading(f"Predictions are off by {size} on average: more than chance, but tiny.", "good", detail)
         if abs(self.slope - 1) > max(2 * self.slope_se, 0.05):
@@ -149,35 +147,11 @@ class Calibration(Result):
         observed, scale = self.model.observed, scale_of(self.model).name
         units = "" if scale == "identity" else f", {scale} scale"
         stats = [
-            Stat("Slope", self.slope, digits=2, hint=_interval(self.slope, self.slope_se, "ideally 1")),
-            Stat(
-                "Intercept",
-                self.intercept,
-                digits=2,
-                hint=_interval(self.intercept, self.intercept_se, f"ideally 0{units}"),
-            ),
+            view.estimate("Slope", self.slope, _REACH * self.slope_se, "ideally 1"),
+            view.estimate("Intercept", self.intercept, _REACH * self.intercept_se, f"ideally 0{units}"),
         ]
         if self.brier is not None:
             rate = np.average(observed.y, weights=observed.importance)
             stats.append(Stat("Brier score", self.brier, hint=f"{number(rate * (1 - rate))} by guessing"))
             stats.append(Stat("AUC", self.auc, digits=3, hint="0.5 by guessing"))
         return KeyFigures(stats)
-
-    def _chart(self) -> ChartSpec:
-        curve, groups = (
-            each.rename(columns={"predicted": "x", "observed": "y"}) for each in (self._curve, self._groups)
-        )
-        what = "probability" if self.auc is not None else self.model.observed.name
-        return charts.curve(
-            x_title=f"Predicted {what}",
-            y_title="Observed share" if self.auc is not None else f"Observed {what}",
-            line=curve,
-            band=curve,
-            points=groups,
-            diagonal=True,
-            tooltips={"Predicted": "x", "Observed": "y", "Rows": "n"},
-        )
-
-
-def _interval(value: float, se: float, ideal: str) -> str:
-    return ideal if np.isnan(se) else f"± {number(1.96 * se, 2)}; {ideal}"

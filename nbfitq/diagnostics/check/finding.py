@@ -25,6 +25,7 @@ class Finding:
     tiny: bool = False
     weight: float = 1.0  # its share of the false alarms allowed. With none, it repeats the test before it
     of_mean: bool = False  # such faults mimic one another, so the clearest is named first
+    of_one_row: bool = False  # its p-value is one row's, and so is rounded in a table
     advice: Sequence[Text] = ()
     figure: Figure | None = None
     failed: bool = False

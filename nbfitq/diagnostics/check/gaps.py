@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ...arrays import Array
 from ...display import charts
+from ...display.disclosure import FEWEST
 from ...display.formats import number
 from ...display.parts import ChartSpec, Figure
 from ...errors import plural
@@ -23,7 +24,7 @@ from .submodel import Submodel
 
 # A gap is tiny if it is under both of these: a share of what was expected, and a share of one row's SD.
 TINY_SHARE, TINY_SD = 0.05, 0.1
-_FEWEST_ROWS = 3
+_TOO_FEW = "No group has five observations, so none is described."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Gaps:
     """Totals for each group, or for one."""
 
     rows: Array
+    heads: Array  # observations, which decide whether a group may be shown
     importance: Array
     observed: Array
     expected: Array
@@ -59,11 +61,12 @@ class Gaps:
 
     def clearest(self, most: int) -> Array:
         """The groups that differ most clearly from the model, but for any so small as to give away single rows."""
-        large = np.flatnonzero(self.rows >= min(_FEWEST_ROWS, self.rows.max()))
+        large = np.flatnonzero(self.heads >= FEWEST)
         return large[np.argsort(-np.nan_to_num(self.strength[large]), kind="stable")[:most]]
 
     def worst_group(self) -> tuple[int, "Gaps"]:
-        worst = int(self.clearest(1)[0])
+        """The clearest group or, if all are too small to describe, the largest."""
+        worst = int(next(iter(self.clearest(1)), self.heads.argmax()))
         return worst, self.each(lambda values: values[worst])
 
     def worst_run(self) -> tuple[int, int, "Gaps"]:
@@ -84,6 +87,8 @@ class Gaps:
 
     def sentence(self, sub: Submodel, where: str) -> str:
         """Such as "Where x is at least 1.2 (310 rows), the model expected 120 events and saw 151."."""
+        if self.heads < FEWEST:
+            return _TOO_FEW
         name, (expected, seen) = sub.observed.name, self._texts(sub)
         if has_trials(sub.family):
             what = f"{expected} {'positive values' if sub.name else 'events'}"
@@ -92,14 +97,18 @@ class Gaps:
         return f"{where} ({plural(float(self.rows), 'row')}), the model expected {what} and saw {seen}."
 
     def brief(self, sub: Submodel) -> str:
-        return "in one place, expected {}, saw {}".format(*self._texts(sub))
+        return "in one place, expected {}, saw {}".format(*self._texts(sub)) if self.heads >= FEWEST else ""
 
     def _texts(self, sub: Submodel) -> tuple[str, str]:
         if sub.family.measure == "counts":
             return count(float(self.expected)), f"{float(self.observed):,.0f}"
         return apart(float(self.expected / self.importance), float(self.observed / self.importance))
 
-    def figure(self, sub: Submodel, x: Array | pd.Index, title: str, smooth: dict[str, Any] | None = None) -> Figure:
+    def figure(
+        self, sub: Submodel, x: Array | pd.Index, title: str, smooth: dict[str, Any] | None = None
+    ) -> Figure | None:
+        if not len(self.rows):
+            return None
         scatter = 1.0 if sub.binary else max(sub.pearson / max(sub.df_resid, 1), 1.0)
         response = "share" if has_trials(sub.family) else sub.observed.name
         return Figure(

@@ -10,17 +10,17 @@ import pandas as pd
 
 from ...arrays import Array
 from ...display import charts
-from ...display.parts import ChartSpec, Figure
-from ..shared.grouping import Ordering, Partition, as_numbers, by_level
+from ...display.parts import Figure
+from ..shared.grouping import Ordering, Partition, by_level
+from ..shared.labels import level_labels, range_labels
 from .added import Grouped
 from .advice import adding, refit, written
 from .finding import Finding, Outcome, Skipped
 from .gaps import Gaps
 from .submodel import Submodel
-from .trend import shown_as, span_in_words
 
 _MOST_PREDICTORS, _MOST_LEVELS = 6, 12
-_RANKS = ("lowest", "low", "middle", "high", "highest")
+_GROUPS = 5  # of a number
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +31,6 @@ class Margin:
     groups: Partition
     labels: list[str]
     contrasts: Array
-    ranked: bool = False
-
-    @property
-    def short(self) -> list[str]:
-        return [f"{self.name} {label}" for label in (_RANKS if self.ranked else self.labels)]
 
 
 def interaction(sub: Submodel) -> Iterator[Outcome]:
@@ -65,26 +60,23 @@ def interaction(sub: Submodel) -> Iterator[Outcome]:
         weight=0.5,
         of_mean=True,
         advice=[refit(sub, "Add their interaction:", formula=adding(sub, f"{_term(sub, a)}:{_term(sub, b)}"))],
-        figure=Figure(partial(_chart, gaps, a.short, b.short, sub.observed.name), "The clearest gaps"),
+        figure=_figure(gaps, a, b, sub.observed.name),
     )
 
 
 def _margin(sub: Submodel, name: str) -> Margin | None:
-    values = sub.variable(name)
-    numbers = None if sub.is_factor(name) else as_numbers(values)
-    if numbers is None:
-        groups, levels = by_level(values)
+    variable = sub.variable(name)
+    if (numbers := variable.numbers) is None:
+        groups, levels = by_level(variable.values)
         few = 1 < groups.size <= _MOST_LEVELS
-        return Margin(name, groups, [str(level) for level in levels], np.eye(groups.size)[:, 1:]) if few else None
-    ordering = Ordering.of(numbers, sub.observed.counts)
-    if len(ends := ordering.ends(len(_RANKS))) < 2:
+        return Margin(name, groups, level_labels(levels), np.eye(groups.size)[:, 1:]) if few else None
+    ordering = Ordering.of(numbers, sub.observed.counts, sub.heads)
+    if len(ends := ordering.ends(_GROUPS)) < 2:
         return None
-    groups, spans = ordering.groups(ends), np.transpose(ordering.span(ends))
+    groups = ordering.groups(ends)
     centres = groups.sum(sub.observed.counts * numbers) / groups.sum(sub.observed.counts)
-    labels = [span_in_words(shown_as(values)(span), k == 0, k == len(ends) - 1) for k, span in enumerate(spans)]
-    return Margin(
-        name, groups, labels, ((centres - centres.mean()) / np.ptp(centres))[:, None], len(ends) == len(_RANKS)
-    )
+    labels = range_labels(*map(variable.shown, ordering.edges(ends, variable.roundest)))
+    return Margin(name, groups, labels, ((centres - centres.mean()) / np.ptp(centres))[:, None])
 
 
 def _cells(a: Margin, b: Margin) -> Partition:
@@ -102,12 +94,18 @@ def _test(sub: Submodel, a: Margin, b: Margin) -> float | None:
     return p if df else None
 
 
-def _chart(gaps: Gaps, first: list[str], second: list[str], response: str) -> ChartSpec:
+def _figure(gaps: Gaps, a: Margin, b: Margin, response: str) -> Figure | None:
     cells = gaps.clearest(6)
-    labels = [f"{first[cell // len(second)]}, {second[cell % len(second)]}" for cell in cells]
+    if not len(cells):
+        return None
+    first, second = (charts.short_labels(margin.labels) for margin in (a, b))
+    labels = [f"{first[cell // len(second)]}\n{second[cell % len(second)]}" for cell in cells]
     means = {name: getattr(gaps, name)[cells] / gaps.importance[cells] for name in ("observed", "expected")}
     series = {"Observed": "observed", "Expected": "expected"}
-    return charts.paired_bars(pd.DataFrame({"label": labels, **means}), series, value_title=f"Mean {response}")
+    chart = partial(
+        charts.paired_bars, pd.DataFrame({"label": labels, **means}), series, value_title=f"Mean {response}"
+    )
+    return Figure(chart, "The clearest gaps", caption=f"Each label gives {a.name}, and below it {b.name}.")
 
 
 def _term(sub: Submodel, margin: Margin) -> str:

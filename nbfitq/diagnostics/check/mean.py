@@ -7,7 +7,9 @@ import pandas as pd
 
 from ...arrays import Array
 from ...display.parts import Text
-from ..shared.grouping import Partition, as_numbers, by_level
+from ..shared.grouping import Partition, by_level
+from ..shared.labels import level_labels
+from ..shared.variable import Variable, made_a_factor
 from .added import Grouped
 from .advice import adding, refit, written
 from .clusters import cluster_sums, cluster_test, cluster_tiny
@@ -15,7 +17,7 @@ from .finding import Finding, Outcome, Skipped
 from .gaps import Gaps
 from .link import same_bend_from_link, sole_predictor
 from .submodel import Submodel
-from .trend import Trend, shown_as
+from .trend import Trend
 
 _MOST_FIXED = 12  # a factor with more levels is tested, and suggested, as a random effect
 _MOST_SHOWN = 60
@@ -24,21 +26,27 @@ _FITTED = "each value already has an effect of its own"
 
 def mean(sub: Submodel) -> Iterator[Outcome]:
     for name in dict.fromkeys([*sub.variables, *sub.columns]):
-        values = sub.variable(name)
-        if sub.is_factor(name):
+        variable = sub.variable(name)
+        if variable.numbers is not None:
+            yield from _by_number(sub, name, variable.numbers, variable)
+        elif _has_own_term(sub, name):
             yield Skipped(f"mean ({name})", _FITTED)
-        elif (numbers := as_numbers(values)) is None:
-            yield _by_level(sub, name, values)
         else:
-            yield from _by_number(sub, name, numbers, values)
+            yield _by_level(sub, name, variable.values)
 
 
-def _by_number(sub: Submodel, name: str, numbers: Array, values: pd.Series) -> Iterator[Outcome]:
+def _has_own_term(sub: Submodel, name: str) -> bool:
+    """Whether a factor is a term by itself, and not only part of others."""
+    alone = [term for term in sub.predictor.design.terms if len(term.factors) == 1] if sub.predictor else []
+    return any(name == term.name.replace("`", "") for term in alone) or made_a_factor(name, alone)
+
+
+def _by_number(sub: Submodel, name: str, numbers: Array, variable: Variable) -> Iterator[Outcome]:
     if not np.isfinite(numbers).any():
         yield Skipped(f"mean ({name})", "it has no values")
         return
     fitted = name in sub.variables and (sub.predictor is not None or sub.model.in_sample)
-    trend = Trend(sub, numbers, fitted, shown_as(values))
+    trend = Trend(sub, numbers, fitted, variable.shown, variable.roundest)
     if not trend.testable:
         yield Skipped(f"mean ({name})", _FITTED)
         return
@@ -86,13 +94,13 @@ def _by_level(sub: Submodel, name: str, values: pd.Series) -> Outcome:
         name,
         p,
         f"the levels of {name} differ in a way that the model leaves out",
-        gap.sentence(sub, f"Where {name} is {str(levels[worst])!r}"),
+        gap.sentence(sub, f"Where {name} is {level_labels([levels[worst]])[0]!r}"),
         brief=gap.brief(sub),
         local=True,
         tiny=tiny and gap.tiny(sub),
         of_mean=True,
         advice=[refit(sub, f"Add {name}:", formula=adding(sub, term))],
-        figure=gaps.each(lambda each: each[shown]).figure(sub, levels[shown].astype(str), title),
+        figure=gaps.each(lambda each: each[shown]).figure(sub, pd.Index(level_labels(levels[shown])), title),
     )
 
 

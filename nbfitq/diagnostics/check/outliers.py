@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...display.formats import number
+import numpy as np
+
 from ...display.parts import Text
 from ...errors import plural
 from ..shared.residuals.pictures import qq_plot
@@ -15,7 +16,9 @@ _TINY = 0.01  # of the sum of the squared residuals
 def outliers(sub: Submodel) -> Iterator[Outcome]:
     chance, far, below = sub.residuals.rarity, sub.residuals.far_out, sub.residuals.range[0]
     seen, high = (sub.observed.take(rows).nobs for rows in (far, far & (below > 0.5)))
-    rarest = "almost never" if chance.min() < 1e-12 else f"once in {number(1 / chance.min(), 0)} rows"
+    # One row's exact chance would give away its response.
+    odds = 10 ** int(-np.log10(max(chance.min(), 1e-13)))
+    rarest = "almost never" if odds > 1e11 else f"once in {odds:,} to {10 * odds:,} rows"
     size = f"A response like the most extreme here is expected {rarest}."
     if seen:
         size = f"Far from the predictions: {plural(seen, 'row')} ({high:,.0f} high, {seen - high:,.0f} low). {size}"
@@ -27,6 +30,7 @@ def outliers(sub: Submodel) -> Iterator[Outcome]:
         size,
         brief=plural(seen, "row") if seen else "none",
         tiny=bool(sub.observed.total(far * sub.standardised**2) < _TINY * sub.pearson and seen),
+        of_one_row=True,
         weight=0.1 if sub.binary else 0.25,
         advice=[Text("Look for errors in those rows first:", "fq.quantile_residuals(model).outliers()")],
         figure=qq_plot(sub.residuals),

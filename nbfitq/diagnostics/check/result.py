@@ -13,6 +13,7 @@ from ...display.result import Result
 from ...errors import FitqError
 from ...model import Model
 from ..shared.arguments import checked_seed, model_on
+from ..shared.labels import model_label
 from ..shared.residuals import Residuals, drawn, find_coordinates
 from ..shared.residuals.pictures import fitted_plot, qq_plot
 from . import view
@@ -33,7 +34,7 @@ class Check(Result):
 
     @property
     def title(self) -> str:
-        return f"Check of {self.model.formula}"
+        return f"Check of {model_label(self.model)}"
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from ...arrays import Array
+from ...display.disclosure import FEWEST
 from ...display.parts import Figure, Text
 from ...latent import Field
-from ..shared.grouping import Partition
+from ..shared.labels import range_labels
 from ..shared.residuals import Coordinates
+from ..shared.residuals.coordinates import Squares
 from ..shared.residuals.pictures import MAP_CAPTION, cell_chart
-from ..shared.wording import apart
 from .advice import adding, refit, written
 from .clusters import cluster_sums, cluster_test, cluster_tiny
 from .finding import Finding, Outcome, Skipped
@@ -25,19 +26,20 @@ def spatial(sub: Submodel) -> Iterator[Outcome]:
     if (coordinates := sub.coordinates) is None or not np.isfinite(coordinates.points.sum(1)).any():
         return
     finest = int(np.clip(2 ** np.floor(np.log2(sub.size) / 2), _COARSEST, _FINEST))
-    grids = dict(_coarsened(cluster_sums(sub, coordinates.grid(finest)[0], finest**2), finest))
+    grids = dict(_coarsened(cluster_sums(sub, coordinates.grid(finest), finest**2), finest))
     tests = {side: p for side, sums in grids.items() if (p := cluster_test(sums)) is not None}
     if not tests:
         yield Skipped("spatial", "no rows lie near one another")
         return
     side = min(tests, key=tests.__getitem__)
-    shown = min(side, _FINEST_SHOWN)
-    (codes, corner, width), (_, first, second, *_) = coordinates.grid(shown), grids[shown]
-    gaps = Gaps.of(sub, Partition(codes, shown * shown))
+    squares = Squares.of(coordinates.points, min(side, _FINEST_SHOWN), sub.heads)
+    gaps = Gaps.of(sub, squares.groups)
     cell, gap = gaps.worst_group()
-    spans = (" to ".join(apart(start, start + width)) for start in corner + width * np.array(divmod(cell, shown)))
+    spans = range_labels(squares.corners[cell], squares.corners[cell] + squares.width)
     where = " and ".join(f"{name} is {span}" for name, span in zip(coordinates.names, spans, strict=True))
-    chart = partial(cell_chart, coordinates.names, corner, width, first / np.sqrt(second + 1e-300), gaps.rows)
+    z = np.sign(gaps.z) * gaps.strength
+    chart = partial(cell_chart, coordinates.names, squares.corners, squares.width, z, gaps.heads)
+    figure = Figure(chart, "Residuals in space, by cell", caption=MAP_CAPTION, private=coordinates.guessed)
     yield Finding(
         "spatial",
         ", ".join(coordinates.names),
@@ -48,7 +50,7 @@ def spatial(sub: Submodel) -> Iterator[Outcome]:
         local=True,
         tiny=cluster_tiny(sub, grids[side]),
         advice=[_mend(sub, coordinates, side)],
-        figure=Figure(chart, "Residuals in space, by cell", caption=MAP_CAPTION, private=coordinates.guessed),
+        figure=figure if gap.heads >= FEWEST else None,
     )
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from ...arrays import Array, PerRow
 from ...families import FAMILIES, Delta, Distribution, Family, Link, Parameter, get_link
 from ...model import Estimate, Model
 from ...spec import Matrix, Observations, Predictor
 from ..shared.family_traits import has_trials
-from ..shared.grouping import Partition, as_numbers, by_value
+from ..shared.grouping import Partition, by_value, headcounts
 from ..shared.residuals import Coordinates, Residuals
+from ..shared.variable import Variable
 from .moments import Moments
 from .scores import row_sd, standardise
 
@@ -80,13 +80,13 @@ class Submodel:
     def variables(self) -> list[str]:
         return self.predictor.design.variables if self.predictor else self.model.variables
 
-    def is_factor(self, name: str) -> bool:
-        """Whether the model gives each value of that predictor an effect of its own."""
-        terms = {term.name.replace("`", "") for term in self.predictor.design.terms} if self.predictor else set()
-        return f"C({name})" in terms or (name in terms and as_numbers(self.variable(name)) is None)
+    def variable(self, name: str) -> Variable:
+        terms = self.predictor.design.terms if self.predictor else ()
+        return Variable.of(self.model.variable(name).iloc[self.rows], name, terms)
 
-    def variable(self, name: str) -> pd.Series:
-        return self.model.variable(name).iloc[self.rows]
+    @cached_property
+    def heads(self) -> PerRow:
+        return headcounts(self.observed, self.family)
 
     @property
     def free(self) -> list[Parameter]:
@@ -148,9 +148,9 @@ class Submodel:
 
     @cached_property
     def totals(self) -> Array:
-        """Per row: observations, importance, and the observed total, the expected total and its variance."""
+        """Per row: its count, headcount and importance, the observed total, and its mean and variance."""
         counts, importance, each = self.observed.counts, self.observed.importance, self.distribution
-        columns = counts, importance, importance * self.observed.y, importance * each.mean
+        columns = counts, self.heads, importance, importance * self.observed.y, importance * each.mean
         return np.column_stack(np.broadcast_arrays(*columns, importance * self.observed.weights * each.variance))
 
     @cached_property

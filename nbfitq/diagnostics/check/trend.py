@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Array
-from ...display.formats import number
+from ...display.disclosure import roundest, run_ends
 from ...display.parts import Figure
-from ...formula.columns import is_date
-from ..shared.grouping import Ordering
-from ..shared.wording import apart
+from ..shared.grouping import Ordering, Rounding
+from ..shared.labels import range_labels
 from .added import Grouped
 from .gaps import Gaps
 from .submodel import FINE, Submodel
@@ -24,15 +23,21 @@ _WAVES = 5
 class Trend:
     """Two tests in one: a bend (or, for a number that is not `fitted`, a slope), and any smooth curve.
 
-    `shown` turns values into what the user knows them as, such as dates.
+    `shown` turns values into what the user knows them as, such as dates, and `rounding` picks their round values.
     """
 
     def __init__(
-        self, sub: Submodel, values: Array, fitted: bool, shown: Callable[[Array], Array | pd.Index] = np.asarray
+        self,
+        sub: Submodel,
+        values: Array,
+        fitted: bool,
+        shown: Callable[[Array], Array | pd.Index] = np.asarray,
+        rounding: Rounding = roundest,
     ) -> None:
-        ordering = Ordering.of(values, sub.observed.counts)
-        ends = ordering.ends(FINE)
-        self.sub, self.shown, self.groups, self.span = sub, shown, ordering.groups(ends), ordering.span(ends)
+        self.sub, self.shown, self.rounding = sub, shown, rounding
+        self.ordering = Ordering.of(values, sub.observed.counts, sub.heads)
+        self.ends = self.ordering.ends(FINE)
+        self.groups, self.span = self.ordering.groups(self.ends), self.ordering.span(self.ends)
         self.gaps, self.grouped = Gaps.of(sub, self.groups), Grouped(sub, self.groups)
         self.centres = self.groups.sum(sub.observed.counts * values) / self.gaps.rows
         self.simple_pattern = self._bend() if fitted else self.line
@@ -76,12 +81,11 @@ class Trend:
 
     def sentence(self, name: str) -> str:
         first, last, gap = self._worst
-        ends = self.shown(np.array([self.span[0][first], self.span[1][last]]))
-        return gap.sentence(
-            self.sub, f"Where {name} is {span_in_words(ends, first == 0, last == self.groups.size - 1)}"
-        )
+        cuts = np.unique(self.ends[[first - 1, last, -1]])  # around the stretch
+        labels = range_labels(*map(self.shown, self.ordering.edges(cuts, self.rounding)))
+        return gap.sentence(self.sub, f"Where {name} is {labels[1 if first else 0]}")
 
-    def figure(self, name: str) -> Figure:
+    def figure(self, name: str) -> Figure | None:
         """In bins that share the edges of the stretch in the sentence, and are wide enough to show it."""
         first, last, gap = self._worst
         size, most = self.groups.size, np.clip(np.sqrt(self.sub.size) / 2, 4, 32)
@@ -89,10 +93,16 @@ class Trend:
         stretches = [(start, end) for start, end in pairwise([0, first, last + 1, size]) if end > start]
         cuts = (np.linspace(a, b, max(round((b - a) / max(width, 1)), 1), endpoint=False) for a, b in stretches)
         starts = np.concatenate(list(cuts)).astype(int)
+        lasts = run_ends(np.add.reduceat(self.gaps.heads, starts))
+        if not len(lasts):
+            return None
+        starts = starts[np.append(0, lasts[:-1] + 1)]
         gaps = self.gaps.each(lambda values: np.add.reduceat(values, starts))
         centres = np.add.reduceat(self.centres * self.gaps.rows, starts) / gaps.rows
-        along = (self.centres >= centres[0]) & (self.centres <= centres[-1])
-        smooth = {"x": self.shown(self.centres[along]), "y": self._smooth()[along]} if size > 2 * _WAVES else None
+        along = np.union1d(centres, np.linspace(centres[0], centres[-1], 40))  # the fine groups may be single rows
+        smooth = None
+        if size > 2 * _WAVES:
+            smooth = {"x": self.shown(along), "y": np.interp(along, self.centres, self._smooth())}
         return gaps.figure(self.sub, self.shown(centres), name.removeprefix("the "), smooth)
 
     def _smooth(self) -> Array:
@@ -102,27 +112,3 @@ class Trend:
         errors = (self.gaps.observed - self.gaps.expected) / self.gaps.importance
         slope = np.sqrt(self.grouped.information * self.gaps.variance) / self.gaps.importance + 1e-300
         return errors - slope * self.grouped.left_by(known, (errors / slope)[:, None])[:, 0]
-
-
-def shown_as(values: pd.Series) -> Callable[[Array], Array | pd.Index]:
-    """The way back from `as_numbers`."""
-    return _dates if is_date(values) else np.asarray
-
-
-def _dates(days: Array) -> pd.Index:
-    return pd.to_datetime(days * 86_400, unit="s").round("D" if len(days) and np.ptp(days) > 3 else "s")
-
-
-def span_in_words(ends: Array | pd.Index, lowest: bool, highest: bool) -> str:
-    low, high = _texts(ends)
-    if low == high:
-        return low
-    return f"{low} to {high}" if lowest == highest else f"at most {high}" if lowest else f"at least {low}"
-
-
-def _texts(ends: Array | pd.Index) -> tuple[str, ...]:
-    if isinstance(ends, pd.Index):
-        return tuple(ends.astype(str))
-    if not np.any(ends % 1):  # a year has no comma
-        return tuple(f"{end:.0f}".replace("-", "−") if abs(end) < 1e4 else number(end) for end in ends)
-    return apart(*ends)

@@ -79,6 +79,8 @@ def findings_table(findings: Sequence[Finding], alpha: float) -> Table:
     states = {label: _state(each, alpha) for label, each in labelled.items()}
     frame = findings_frame(findings, alpha).set_axis(list(labelled))
     frame = frame.assign(state=list(states.values()), brief=[_brief(each, alpha) for each in findings])
+    rounded = [each.of_one_row for each in findings]
+    frame.loc[rounded, ["p_value", "p_adjusted"]] = frame.loc[rounded, ["p_value", "p_adjusted"]].round(4)
     columns = [
         Column("state", "Result", "text"),
         Column("brief", "Size", "text", hint="Open the row for more"),

@@ -6,9 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ...arrays import Array
 from ...display import charts
+from ...display.disclosure import FEWEST, run_ends
 from ...display.parts import ChartSpec, Figure, Text
 from ..shared.family_traits import has_trials
+from ..shared.grouping import Partition, headcounts
+from ..shared.labels import range_labels
 from ..shared.residuals import Residuals
 from ..shared.residuals.pictures import qq_plot
 from .advice import refit
@@ -17,6 +21,8 @@ from .gaps import TINY_SHARE, count
 from .moments import YES_OR_NO
 from .submodel import Submodel
 from .tails import poisson_tails
+
+_COUNTS_SHOWN = 8
 
 
 def zeros(sub: Submodel) -> Iterator[Outcome]:
@@ -60,21 +66,34 @@ def _mend(sub: Submodel, more: bool) -> Text:
 
 
 def _figure(sub: Submodel) -> Figure:
-    if sub.family.measure != "counts":
+    if sub.family.measure != "counts" or len(sub.observed.y) < FEWEST:
         return qq_plot(sub.residuals)
     caption = "The shaded range holds each count about 19 times in 20."
     return Figure(partial(_small_counts, sub.residuals), "How often each small count occurs", caption=caption)
 
 
 def _small_counts(residuals: Residuals) -> ChartSpec:
-    observed, values = residuals.observed, np.arange(8)
-    counts = np.rint(observed.y * observed.weights)
-    seen = np.array([observed.total(counts == value) for value in values])
-    upto = [
-        observed.total(residuals.distribution.cdf(np.full(len(counts), value) / observed.weights)) for value in values
-    ]
-    expected = np.diff(upto, prepend=0).clip(0)
-    reach = 1.96 * np.sqrt(expected * (1 - expected / observed.total(1.0)).clip(0)) + 0.5
-    frame = pd.DataFrame({"label": values, "observed": seen, "expected": expected, "upper": expected + reach})
-    frame = frame.assign(lower=(expected - reach).clip(0), outside=np.abs(seen - expected) > reach)
+    observed, values = residuals.observed, np.arange(_COUNTS_SHOWN)
+    counts = np.minimum(np.rint(observed.y * observed.weights), _COUNTS_SHOWN).astype(int)
+    groups = Partition(counts, _COUNTS_SHOWN + 1)  # the last is of all larger counts
+    chances = (residuals.distribution.cdf(np.full(len(counts), value) / observed.weights) for value in values)
+    whole = observed.total(1.0)
+    expected = np.diff([0, *map(observed.total, chances), whole]).clip(0)
+    frame = _pooled(
+        groups.sum(observed.counts), expected, groups.sum(headcounts(observed, residuals.distribution.family))
+    )
+    reach = 1.96 * np.sqrt(frame["expected"] * (1 - frame["expected"] / whole).clip(0)) + 0.5
+    frame["lower"], frame["upper"] = (frame["expected"] - reach).clip(0), frame["expected"] + reach
+    frame["outside"] = (frame["observed"] - frame["expected"]).abs() > reach
     return charts.observed_expected(frame, x_title=observed.name, y_title="Rows")
+
+
+def _pooled(seen: Array, expected: Array, heads: Array) -> pd.DataFrame:
+    """A row for each count, or run of rare counts. The larger counts are left out unless rare ones have joined them."""
+    ends = run_ends(np.append(heads[0] or FEWEST, heads[1:]))  # no zeros at all gives nobody away
+    starts = np.append(0, ends[:-1] + 1)
+    labels = range_labels(starts, np.where(ends < _COUNTS_SHOWN, ends, np.nan))
+    frame = pd.DataFrame(
+        {"label": labels, "observed": np.add.reduceat(seen, starts), "expected": np.add.reduceat(expected, starts)}
+    )
+    return frame[starts < _COUNTS_SHOWN].copy()

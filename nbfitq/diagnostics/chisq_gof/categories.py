@@ -9,22 +9,14 @@ import pandas as pd
 from scipy import special
 
 from ...arrays import Array
-from ...display import charts, formats
-from ...display.parts import ChartSpec, Column, Figure, KeyFigures, Part, Reading, Stat, Table
+from ...display.disclosure import FEWEST, pool_levels
+from ...display.parts import Part
 from ...display.result import Result
 from ...errors import FitqError, listing, plural
-from ..shared.wording import count, counted, points, share
+from ..shared.labels import level_labels
+from ..shared.wording import counted
+from . import view
 from .counting import count_categories
-
-_MOST_BARS = 30
-_COLUMNS = (
-    Column("observed", "Observed", "count"),
-    Column("expected", "Expected", "number", digits=1),
-    Column("observed_share", "Observed share", "percent"),
-    Column("prob", "Expected share", "percent"),
-    Column("residual", "Residual", "signed", digits=2, hint="The difference, in standard errors"),
-    Column("chisq", "Adds to χ²", "number", digits=2, bar="relative"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +29,7 @@ class CategoryTest(Result):
     name: str
     notes: tuple[str, ...]
     _table: pd.DataFrame
+    _shown: pd.DataFrame
     _record: Mapping[str, object]
 
     @property
@@ -51,39 +44,8 @@ class CategoryTest(Result):
         return [dict(self._record)]
 
     def describe(self) -> Sequence[Part]:
-        stats = [
-            Stat("χ²", self.chisq, hint=f"on {self.df:,} df"),
-            Stat("p", self.p_value, "p"),
-            Stat("Observations", count(self._table["observed"].sum())),
-        ]
-        caption = "Right of zero, a category is commoner than expected. Chance keeps 95% within the dashed lines."
-        return [
-            self._reading(),
-            KeyFigures(stats),
-            Figure(self._chart, "The categories that drive χ²", caption=caption),
-            Table(self._table, _COLUMNS, index=self.name),
-        ]
-
-    def _reading(self) -> Reading:
-        table, p = self._table, formats.p_value(self.p_value)
-        gap = (table["observed_share"] - table["prob"]).abs().max()
-        size = f"The shares differ from those expected by up to {points(gap)}"
-        if self.p_value >= 0.05:
-            return Reading(f"{size}, which chance can explain ({p}).", "good")
-        worst = table.iloc[int(table["chisq"].argmax())]
-        detail = (
-            f"Category {listing([worst.name])} makes {formats.percent(worst['chisq'] / self.chisq, 0)} of χ²: it is "
-            f"{share(worst['observed_share'])} of the observations, against {share(worst['prob'])} expected."
-        )
-        return Reading(f"{size}, more than chance explains ({p}).", "warning", detail)
-
-    def _chart(self) -> ChartSpec:
-        table = self._table[self._table["chisq"].rank(ascending=False, method="first") <= _MOST_BARS]
-        frame = table.assign(label=table.index, value=table["residual"], outside=table["residual"].abs() > 1.96)
-        tooltips = {"Category": "label", "Observed": "observed", "Expected": "expected", "Adds to χ²": "chisq"}
-        return charts.signed_bars(
-            frame, value_title="Observed − expected, in standard errors", limit=1.96, tooltips=tooltips
-        )
+        pooled = len(self._shown) < len(self._table)
+        return view.category_parts(self._shown, self.name, self.chisq, self.df, self.p_value, pooled)
 
 
 def against_shares(x: Any, prob: Any, weights: Any, seed: int) -> CategoryTest:
@@ -102,9 +64,19 @@ def against_shares(x: Any, prob: Any, weights: Any, seed: int) -> CategoryTest:
     p = _p_value(chisq / found.design_effect, effective, seed)
     record = {"Variable": found.name, "Rows used": found.used, "Rows dropped": found.dropped}
     notes = (*found.notes, *_notes(effective, seed))
-    return CategoryTest(
-        chisq, df, p, found.name, notes, table, record | ({"Seed": seed} if effective.min() < 1 else {})
-    )
+    if effective.min() < 1:
+        record["Seed"] = seed
+    shown = _pooled(table, found.headcounts[shares > 0], found.design_effect)
+    return CategoryTest(chisq, df, p, found.name, notes, table, shown, record)
+
+
+def _pooled(table: pd.DataFrame, sizes: Array, design_effect: float) -> pd.DataFrame:
+    """The table with its rare categories as one, whose part of χ² is the sum of theirs; empty if one row is left."""
+    codes, labels = pool_levels(sizes, level_labels(table.index))
+    if len(labels) < 2 or sizes.sum() < FEWEST:
+        return table.iloc[:0]
+    sums = table.groupby(codes)[["observed", "prob", "chisq"]].sum().set_axis(labels)
+    return _table(sums["observed"], sums["prob"].to_numpy(), design_effect).assign(chisq=sums["chisq"].to_numpy())
 
 
 def _table(observed: pd.Series, shares: Array, design_effect: float) -> pd.DataFrame:

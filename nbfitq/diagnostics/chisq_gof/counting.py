@@ -19,6 +19,7 @@ class CategoryCounts:
     name: str
     observed: pd.Series  # by category
     shares: Array
+    headcounts: Array  # the same as `observed`, but of rows where the weights are not frequencies
     used: int
     dropped: int
     design_effect: float  # by how much sampling weights inflate the variance of a count; 1 for frequencies
@@ -45,11 +46,13 @@ def count_categories(x: Any, prob: Any, weights: Any) -> CategoryCounts:
     codes, levels = levels_of(values[kept]) if series.dtype.kind not in "Mm" else pd.factorize(series[kept], sort=True)
     enforce("bins", len(levels), f"{name!r} has that many categories; group them, for example with pandas.cut.")
     observed = pd.Series(np.bincount(codes, counts, len(levels)), pd.Index(levels.tolist(), name=name))
+    rows = dict(zip(observed.index, np.bincount(codes, counts > 0, len(levels)), strict=True))
     if series.dtype != "category" and observed.index.inferred_type == "string":
         observed = observed.iloc[_numeric_order(observed.index)]
     design_effect = float(counts @ counts / counts.sum()) if (counts % 1).any() else 1.0
     observed, shares = _matched(observed, prob, name)
-    return CategoryCounts(name, observed, shares, len(counts), len(series) - len(counts), design_effect)
+    heads = np.array([rows.get(level, 0) for level in observed.index]) if (counts % 1).any() else observed.to_numpy()
+    return CategoryCounts(name, observed, shares, heads, len(counts), len(series) - len(counts), design_effect)
 
 
 def _numeric_order(labels: pd.Index) -> Array:

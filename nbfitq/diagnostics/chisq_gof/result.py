@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ...display import charts, formats
-from ...display.parts import ChartSpec, Figure, KeyFigures, Part, Reading, Stat
+from ...display import formats
+from ...display.disclosure import FEWEST
+from ...display.parts import Part
 from ...display.result import Result
 from ...errors import FitqError
 from ...model import Model
@@ -24,9 +25,11 @@ from ..shared.arguments import (
     refuse_saturated,
     seeded,
 )
-from ..shared.grouping import Ordering
+from ..shared.grouping import Ordering, headcounts, total_headcount
+from ..shared.labels import model_label
+from ..shared.risk_groups import pool_risk_groups
 from ..shared.vectors import is_vector
-from ..shared.wording import expected_and_seen, risk_range, share
+from . import view
 from .categories import CategoryTest, against_shares
 from .osius_rojek import held_out_p, moments
 
@@ -46,7 +49,9 @@ class PearsonTest(Result):
     _tested: Model  # with any random effects drawn
     _seed: int | None
 
-    title = "Pearson χ² test (Osius–Rojek)"
+    @property
+    def title(self) -> str:
+        return f"Pearson χ² test (Osius–Rojek) of {model_label(self.model)}"
 
     def to_frame(self) -> pd.DataFrame:
         """The test, as one row."""
@@ -57,60 +62,24 @@ class PearsonTest(Result):
         return seeded(self.model, self._seed)
 
     def describe(self) -> Sequence[Part]:
-        stats = [
-            Stat("χ²", self.chisq),
-            Stat("Expected", self.expected, hint=f"SD {formats.number(self.sd)}"),
-            Stat("z", self.z_score, "signed", digits=2),
-            Stat("p", self.p_value, "p", hint="two-sided"),
-        ]
-        caption = (
-            "Right of zero, outcomes surprise the model more than they should. A bar is about a tenth of the rows."
-        )
-        return [
-            self._reading(),
-            KeyFigures(stats),
-            Figure(self._chart, "Where χ² comes from, by predicted risk", caption=caption),
-        ]
-
-    def _reading(self) -> Reading:
-        if np.isinf(self.chisq):
-            return Reading("Outcomes occurred that the model calls impossible.", "bad")
-        excess = self.chisq / self.expected - 1
-        size = (
-            f"Squared Pearson residuals are {share(abs(excess))} {'larger' if excess > 0 else 'smaller'} than expected"
-        )
-        if self.p_value >= 0.05:
-            return Reading(f"{size}, which chance can explain ({formats.p_value(self.p_value)}).", "good")
-        worst = self._tenths.loc[(np.sign(excess) * self._tenths["excess"]).idxmax()]
-        if excess > 0 and np.max(self.model.observed.weights) > 1:
-            detail = "The rows vary more than binomial counts do. Look for a missing term, or add a random effect."
-        else:
-            advice = "Suspect the link or a missing curve." if self.model.in_sample else "See calibration(model)."
-            detail = f"The most comes from {expected_and_seen(worst)}. {advice}"
-        return Reading(f"{size}, more than chance explains ({formats.p_value(self.p_value)}).", "warning", detail)
+        test = view.PearsonVerdict(self.chisq, self.expected, self.sd, self.z_score, self.p_value)
+        grouped = bool(np.max(self.model.observed.weights) > 1)
+        enough = total_headcount(self.model.observed, self.model.family) >= FEWEST
+        tenths = (lambda: self._tenths) if enough else None
+        return view.model_parts(test, tenths, grouped=grouped, in_sample=self.model.in_sample)
 
     @cached_property
     def _tenths(self) -> pd.DataFrame:
         """The rows in ten groups by predicted risk, and by how much each group's X² exceeds its number of rows."""
-        observed, p, variance = (
-            self._tested.observed,
-            self._tested.distribution.mean,
-            self._tested.distribution.variance,
-        )
+        observed, distribution = self._tested.observed, self._tested.distribution
+        p, variance = distribution.mean, distribution.variance
         excess = np.where(variance > 1e-100, (observed.y - p) ** 2 / np.maximum(variance, 1e-100) - 1, 0)
-        ordering = Ordering.of(p, observed.counts)
-        groups, (low, high) = ordering.groups(ends := ordering.ends(10, "quantile")), ordering.span(ends)
+        ordering = Ordering.of(p, observed.counts, headcounts(observed, distribution.family))
+        ends = ordering.ends(10, "quantile")
+        groups = ordering.groups(ends)
         per_row = {"observed": observed.weights * observed.y, "expected": observed.weights * p, "excess": excess}
         sums = {name: groups.sum(observed.counts * values) for name, values in per_row.items()}
-        return pd.DataFrame({"p_lo": low, "p_hi": high, **sums})
-
-    def _chart(self) -> ChartSpec:
-        labels = [risk_range(group) for _, group in self._tenths.iterrows()]
-        if len(set(labels)) < len(labels):
-            labels = [f"{number}: {label}" for number, label in enumerate(labels, 1)]
-        tooltips = {"Predictions": "label", "Observed events": "observed", "Expected events": "expected"}
-        frame = self._tenths.assign(label=labels, value=self._tenths["excess"])
-        return charts.signed_bars(frame, value_title="χ² less the number of rows", tooltips=tooltips)
+        return pool_risk_groups(pd.DataFrame(sums), ordering, ends)
 
 
 def chisq_gof(

@@ -10,16 +10,20 @@ import pandas as pd
 from scipy import special
 
 from ...display import charts, formats
-from ...display.parts import Figure, KeyFigures, Part, Reading, Section, Stat, Table
+from ...display.disclosure import FEWEST
+from ...display.parts import Figure, KeyFigures, Note, Part, Reading, Section, Stat, Table
 from ...display.result import Result
 from ...errors import FitqError
 from ...model import Model
 from ...spec.design import INTERCEPT
 from ..shared.arguments import binomial_model_on, certainty_notes, spans_intercept
+from ..shared.grouping import headcounts
+from ..shared.labels import model_label
 from ..shared.wording import counted
 from .bartlett import bartlett_factor
 
 _THRESHOLD = 0.5 + 1e-9  # a prediction of one half is not above it, whatever its last bits
+_TOO_FEW = Note("One outcome is predicted for fewer than five observations. confusion() has the counts.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +38,11 @@ class ErrorRate(Result):
     model: Model
     notes: tuple[str, ...]
     _calls: tuple[tuple[float, float], ...]  # for each predicted outcome, the observed events and non-events
+    _few_calls: bool  # one of the outcomes is predicted too seldom to show
 
-    title = "Error rate"
+    @property
+    def title(self) -> str:
+        return f"Error rate of {model_label(self.model)}"
 
     def to_frame(self) -> pd.DataFrame:
         """The error rates and the test, as one row."""
@@ -59,11 +66,12 @@ class ErrorRate(Result):
             test = Stat("Likelihood ratio χ²", self.lrt_chisq, hint=f"on {self.lrt_df:g} df")
             stats += [test, Stat("p", self.lrt_p, "p")]
         calls = self.confusion().rename(columns=str.capitalize, index=str.capitalize)
+        table = _TOO_FEW if self._few_calls else Table(calls, index="Predicted")
         return [
             self._reading(),
             KeyFigures(stats),
             Figure(self._chart, "Outcomes called wrongly", caption="An event is predicted above a probability of 0.5."),
-            Section("Predicted against observed", [Table(calls, index="Predicted")], collapsed=True),
+            Section("Predicted against observed", [table], collapsed=True),
         ]
 
     def _reading(self) -> Reading:
@@ -115,7 +123,7 @@ def error_rate(model: Any, *, new_data: Any = None) -> ErrorRate:
         )
     calls = _calls(model)
     p = float(special.chdtrc(df, chisq / factor))
-    return ErrorRate(_wrong(calls), _wrong(_calls(null)), chisq, df, p, model, tuple(notes), calls)
+    return ErrorRate(_wrong(calls), _wrong(_calls(null)), chisq, df, p, model, tuple(notes), calls, _few_calls(model))
 
 
 def _calls(model: Model) -> tuple[tuple[float, float], ...]:
@@ -125,6 +133,12 @@ def _calls(model: Model) -> tuple[tuple[float, float], ...]:
         (round(observed.total(events * side), 6), round(observed.total((observed.weights - events) * side), 6))
         for side in (called, ~called)
     )
+
+
+def _few_calls(model: Model) -> bool:
+    called = model.distribution.mean > _THRESHOLD
+    heads = headcounts(model.observed, model.family)
+    return any(0 < np.sum(heads * side) < FEWEST for side in (called, ~called))
 
 
 def _wrong(calls: Sequence[tuple[float, float]]) -> float:

@@ -23,7 +23,10 @@ from ..shared.arguments import (
     seeded,
     spans_intercept,
 )
+from ..shared.bands import binomial_band
 from ..shared.grouping import Ordering, checked_bins, merge, row_counts
+from ..shared.labels import model_label
+from ..shared.risk_groups import pool_risk_groups
 from ..shared.wording import counted
 from . import view
 
@@ -39,10 +42,13 @@ class HosmerLemeshow(Result):
     model: Model
     notes: tuple[str, ...]
     _table: pd.DataFrame
+    _shown: pd.DataFrame
     _tested: Model  # with any random effects drawn
     _seed: int
 
-    title = "Hosmer–Lemeshow test"
+    @property
+    def title(self) -> str:
+        return f"Hosmer–Lemeshow test of {model_label(self.model)}"
 
     def to_frame(self) -> pd.DataFrame:
         """One row a group: its range of predictions, `n`, `observed` and `expected` events, and share of `chisq`."""
@@ -50,12 +56,16 @@ class HosmerLemeshow(Result):
 
     def sensitivity(self, n_bins: Iterable[int] = range(6, 16)) -> pd.DataFrame:
         """The test with each of those numbers of groups, indexed by that number."""
-        lost, tables = _lost(self._tested), _tables(self._tested, [checked_bins(each, 2) for each in n_bins])
+        lost, tables = (
+            _lost(self._tested),
+            _tables(self._tested, _ordering(self._tested), [checked_bins(each, 2) for each in n_bins]),
+        )
         found = {count: _test(table, lost, self._seed) for count, table in tables.items() if len(table) > lost}
         return pd.DataFrame(list(found.values()), pd.Index(list(found), name="n_bins"), ["chisq", "df", "p_value"])
 
     def describe(self) -> Sequence[Part]:
-        return view.parts(self)
+        test = view.Verdict(self.chisq, self.df, self.p_value, _typical_gap(self._table), len(self._table), self.n_bins)
+        return view.parts(self._shown, test, self.sensitivity)
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
         return seeded(self.model, self._seed if needs_draw(self.model) or _sparse(self._table).any() else None)
@@ -79,16 +89,21 @@ def hoslem_gof(model: Any, n_bins: int = 10, *, new_data: Any = None, seed: int 
     n_bins, seed = checked_bins(n_bins, least=3), checked_seed(seed)
     model.require("distribution")
     tested = given_draw(model, seed, whole_design=False) if needs_draw(model) else model
-    table = _tables(tested, [n_bins])[n_bins]
+    ordering = _ordering(tested)
+    table = _tables(tested, ordering, [n_bins])[n_bins]
     _refuse_uninformative(table, tested)
     notes = (*model.notes, *certainty_notes(model), *prediction_notes(model, seed), *_notes(table, n_bins, seed))
-    return HosmerLemeshow(*_test(table, _lost(tested), seed), n_bins, model, notes, table, tested, seed)
+    shown = _with_band(pool_risk_groups(table, ordering, ordering.ends(n_bins, "quantile")))
+    return HosmerLemeshow(*_test(table, _lost(tested), seed), n_bins, model, notes, table, shown, tested, seed)
 
 
-def _tables(model: Model, counts: Sequence[int]) -> dict[int, pd.DataFrame]:
-    """The groups for each number of them, from one sort and one pass over the rows."""
+def _ordering(model: Model) -> Ordering:
+    return Ordering.for_model(model.distribution.mean, model)
+
+
+def _tables(model: Model, ordering: Ordering, counts: Sequence[int]) -> dict[int, pd.DataFrame]:
+    """The groups for each number of them, from one pass over the rows."""
     trials = row_counts(model)
-    ordering = Ordering.of(model.distribution.mean, trials)
     cuts = {count: ordering.ends(count, "quantile") for count in counts}
     fine = np.unique(np.concatenate([ordering.ends(1), *cuts.values()]))
     sums = np.array([*ordering.totals(fine), ordering.groups(fine).sum(trials * model.observed.y)])
@@ -99,6 +114,17 @@ def _table(low: Array, high: Array, n: Array, expected: Array, observed: Array) 
     columns = {"p_lo": low, "p_hi": high, "n": counted(n), "observed": counted(observed), "expected": expected}
     columns["chisq"] = _contributions(observed, expected, n)
     return pd.DataFrame(columns, pd.RangeIndex(1, len(n) + 1, name="group"))
+
+
+def _with_band(table: pd.DataFrame) -> pd.DataFrame:
+    n, expected = table["n"].to_numpy(float), table["expected"].to_numpy()
+    lower, upper = binomial_band(n, expected, np.maximum(expected * (1 - expected / n), 0))
+    return table.assign(lower=lower, upper=upper)
+
+
+def _typical_gap(table: pd.DataFrame) -> float:
+    """The root mean square difference between observed and predicted risk."""
+    return float(np.sqrt(((table["observed"] - table["expected"]) ** 2 / table["n"]).sum() / table["n"].sum()))
 
 
 def _contributions(observed: Array, expected: Array, n: Array) -> Array:

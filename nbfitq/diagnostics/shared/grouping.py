@@ -1,5 +1,6 @@
 """Grouping rows by a value. Ties stay together, a counted row is that many rows, and row order never matters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -8,15 +9,19 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ...arrays import Array, PerRow, blocks, take
+from ...arrays import Array, PerRow, blocks, take, total
+from ...display.disclosure import FEWEST, roundest, run_ends
 from ...errors import FitqError
+from ...families import Family
 from ...formula.columns import clean
 from ...limits import enforce
 from ...model import Model
+from ...spec import Observations
 from .family_traits import has_trials
 
 # Where the kth of g groups ends among n sorted rows: "rank" at row floor(n k / g), "quantile" at the sample quantile.
 Rule = Literal["rank", "quantile"]
+Rounding = Callable[[Array, Array], Array]  # picks a round value in each range
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +50,28 @@ class Ordering:
     values: Array
     ordered: Array
     counts: Array | None  # in that order, where they are not all one
+    heads: Array | None  # the same for `headcounts`
 
     @classmethod
-    def of(cls, values: Array, counts: PerRow = 1.0) -> "Ordering":
-        order = np.argsort(values) if np.ndim(counts) or counts != 1 else None
-        ordered = np.sort(values) if order is None else values[order]
+    def of(cls, values: Array, counts: PerRow = 1.0, heads: PerRow = 1.0) -> "Ordering":
+        varies = [bool(np.ndim(each) or each != 1) for each in (counts, heads)]
+        order = np.argsort(values) if any(varies) else slice(None)
+        ordered = values[order] if any(varies) else np.sort(values)
         finite = slice(np.searchsorted(ordered, -np.inf, "right"), np.searchsorted(ordered, np.inf))
         if finite.start == finite.stop:
             raise FitqError("Every value to group by is missing. Choose another term.")
-        counted = None if order is None else np.broadcast_to(take(counts, order), len(values))[finite]
-        return cls(values, ordered[finite], counted)
+
+        def in_order(each: PerRow) -> Array:
+            return np.broadcast_to(take(each, order), len(values))[finite]
+
+        return cls(
+            values, ordered[finite], in_order(counts) if varies[0] else None, in_order(heads) if varies[1] else None
+        )
+
+    @classmethod
+    def for_model(cls, values: Array, model: Model) -> "Ordering":
+        """Of a value for each of the model's rows, with each trial counted as a row."""
+        return cls.of(values, row_counts(model), headcounts(model.observed, model.family))
 
     @cached_property
     def _reached(self) -> Array | None:
@@ -82,6 +99,43 @@ class Ordering:
     def span(self, ends: Array) -> tuple[Array, Array]:
         """Each group's lowest and highest value."""
         return self.ordered[np.append(0, ends[:-1] + 1)], self.ordered[ends]
+
+    def pooled(self, ends: Array) -> Array:
+        """Those ends that leave every group large enough to show."""
+        return ends[run_ends(np.diff(self._heads_before(ends + 1), prepend=0))]
+
+    def edges(self, ends: Array, rounding: Rounding = roundest) -> tuple[Array, Array]:
+        """`span`, without any row's own value.
+
+        A value that enough observations share is kept. Otherwise an edge between groups is a round number among the
+        nearest observations, and an outer edge is NaN.
+        """
+        ranks = self._heads_before(ends + 1)
+        reach = max(FEWEST // 2, np.diff(ranks, prepend=0).min() // 20)
+        first = np.clip(ranks[:-1] - reach, 1, max(ranks[-1] - 2 * reach - 1, 1))
+        between = rounding(self._at_rank(first), self._at_rank(np.minimum(first + 2 * reach + 1, ranks[-1])))
+        low, high = self.span(ends)
+        return (
+            np.where(self._common(low), low, np.append(np.nan, between)),
+            np.where(self._common(high), high, np.append(between, np.nan)),
+        )
+
+    @cached_property
+    def _running_heads(self) -> Array | None:
+        return None if self.heads is None else np.append(0, np.cumsum(self.heads))
+
+    def _heads_before(self, places: Array) -> Array:
+        return places if self._running_heads is None else self._running_heads[places]
+
+    def _at_rank(self, ranks: Array) -> Array:
+        places = ranks if self._running_heads is None else np.searchsorted(self._running_heads, ranks)
+        return self.ordered[places - 1]
+
+    def _common(self, values: Array) -> Array:
+        slack = 1e-13 * np.abs(values)
+        start = np.searchsorted(self.ordered, values - slack)
+        stop = np.searchsorted(self.ordered, values + slack, "right")
+        return self._heads_before(stop) - self._heads_before(start) >= FEWEST
 
     def totals(self, ends: Array) -> tuple[Array, Array]:
         """Each group's number of observations, and the sum of their values."""
@@ -128,6 +182,21 @@ def row_counts(model: Model) -> PerRow:
     """How many rows each row stands for: its frequency weight, times its trials if it is binomial."""
     observed = model.observed
     return observed.counts * observed.weights if has_trials(model.family) else observed.counts
+
+
+def headcounts(observed: Observations, family: Family) -> PerRow:
+    """How many observations each row surely holds: whole frequencies and trials count, and other weights do not."""
+    frequencies = observed.counts if observed.frequencies is None else observed.frequencies
+    trials = observed.weights if has_trials(family) else 1.0
+    return _if_whole(frequencies) * _if_whole(trials)
+
+
+def total_headcount(observed: Observations, family: Family) -> float:
+    return total(1.0, headcounts(observed, family), len(observed.y))
+
+
+def _if_whole(counts: PerRow) -> PerRow:
+    return 1.0 if np.any(counts != np.rint(counts)) else counts
 
 
 def checked_bins(n_bins: Any, least: int = 1) -> int:

@@ -29,13 +29,15 @@ def share(probability: float) -> str:
     return _two_figures(100 * probability) + "%" if 0 < probability < 0.01 else formats.percent(probability)
 
 
-def risk_range(group: pd.Series) -> str:
-    return " to ".join(dict.fromkeys([share(group["p_lo"]), share(group["p_hi"])]))
+def percent_digits(shares: pd.Series) -> int:
+    """The decimals that give a typical one of these percentages two figures."""
+    typical = 100 * np.median(np.minimum(shares, 1 - shares))
+    return int(np.clip(1 - np.floor(np.log10(max(typical, 1e-6))), 1, 6))
 
 
 def expected_and_seen(group: pd.Series) -> str:
     expected, seen = formats.number(group["expected"]), count(group["observed"])
-    return f"predictions of {risk_range(group)}, where the model expected {expected} events and saw {seen}"
+    return f"predictions of {group['label']}, where the model expected {expected} events and saw {seen}"
 
 
 def apart(first: float, second: float) -> tuple[str, str]:

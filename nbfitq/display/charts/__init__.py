@@ -6,6 +6,7 @@ column of that frame, as in `{"Rows": "n", "Observed": "observed"}`. Titles and 
 
 from .categories import intervals, observed_expected, paired_bars, signed_bars
 from .curves import binned, curve, line
+from .labels import short_labels
 from .maps import mesh_map, point_map, raster_map
 
 __all__ = [
@@ -18,5 +19,6 @@ __all__ = [
     "paired_bars",
     "point_map",
     "raster_map",
+    "short_labels",
     "signed_bars",
 ]

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from ..parts import ChartSpec
-from .style import GREY, SERIES, Tooltips, category, chart, flagged, layer, pick, quantity, rule, with_flags
+from .labels import short_labels
+from .style import GREY, SERIES, Tooltips, along_x, category, chart, flagged, layer, pick, quantity, rule, with_flags
 
 ROW_HEIGHT, TALLEST = 26, 900
 
@@ -18,7 +19,7 @@ def observed_expected(frame: pd.DataFrame, *, x_title: str, y_title: str, toolti
     frame = _labelled(frame)
     default = {x_title: "label", "Observed": "observed", "Expected": "expected"}
     data, tips = pick(frame, ["label", "observed", "expected", "lower", "upper", "outside"], tooltips or default)
-    x = {**category("label", x_title, labelAngle=0, labelOverlap=True), "scale": {"type": "band"}}
+    x = along_x(frame["label"], "label", x_title)
     expected = {"x": x, "y": quantity("expected", y_title), "tooltip": tips}
     observed = {**expected, "y": quantity("observed", y_title)}
     data["key"] = "Expected"
@@ -108,11 +109,15 @@ def intervals(
 
 
 def _labelled(frame: pd.DataFrame) -> pd.DataFrame:
-    return with_flags(frame).assign(label=frame["label"].astype(str))
+    return with_flags(frame).assign(label=short_labels(map(str, frame["label"])))
 
 
 def _rows() -> ChartSpec:
-    return {**category("label", labelOverlap=True, labelFontSize=12), "scale": {"type": "band"}}
+    """A label may have two lines, which are centred on its row."""
+    lines = "split(datum.label, '\\n')"
+    lift = {"expr": "indexof(datum.value, '\\n') < 0 ? 0 : -7"}
+    axis = category("label", labelOverlap=True, labelFontSize=12, labelExpr=lines, labelOffset=lift)
+    return {**axis, "scale": {"type": "band"}}
 
 
 def _across(field: str, title: str, zero: bool = False) -> ChartSpec:

@@ -4,7 +4,22 @@ import numpy as np
 import pandas as pd
 
 from ..parts import ChartSpec
-from .style import BLUE, GREY, ORANGE, Tooltips, category, chart, flagged, layer, pick, quantity, rule, with_flags
+from .labels import short_labels
+from .style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Tooltips,
+    along_x,
+    chart,
+    flagged,
+    layer,
+    like_years,
+    pick,
+    quantity,
+    rule,
+    with_flags,
+)
 
 BAND = {"color": GREY, "opacity": 0.18}
 SMOOTH = {"color": BLUE, "strokeWidth": 2, "opacity": 0.8, "clip": True, "interpolate": "monotone"}
@@ -25,7 +40,11 @@ def binned(
     frame: `x` (numbers, dates, or text for categories in order), `y`, `lower`, `upper`, `outside` (boolean).
     smooth: `x`, `y`. Give charts that stand side by side the same `y_domain`.
     """
-    points, tips = pick(frame, ["x", "y", "lower", "upper", "outside"], tooltips or {x_title: "x", y_title: "y"})
+    tooltips = tooltips or {x_title: "x", y_title: "y"}
+    if frame["x"].dtype.kind not in "fiuM":
+        frame = frame.assign(x=short_labels(map(str, frame["x"])), whole=frame["x"])
+        tooltips = {label: "whole" if source == "x" else source for label, source in tooltips.items()}
+    points, tips = pick(frame, ["x", "y", "lower", "upper", "outside"], tooltips)
     points["key"] = np.arange(len(points))
     x = _position(frame["x"], x_title)
     scale = {"domain": list(map(float, y_domain))} if y_domain else {}
@@ -112,17 +131,19 @@ def curve(
 
 
 def _position(values: pd.Series, title: str) -> ChartSpec:
+    along = quantity("x", title, nice=False, padding=12)
     match values.dtype.kind:
         case "f" if values.nunique() == 1:
-            return {**quantity("x", title), "axis": {"format": ",.4~r"}}
+            return {**quantity("x", title), "axis": {"format": ".4~r" if like_years(values) else ",.4~r"}}
         case "M":
             return {**quantity("x", title), "type": "temporal", "scale": {"type": "utc", "padding": 12}}
+        case "f" if like_years(values):
+            return {**along, "axis": {**along["axis"], "format": "~f"}}
         case "f":
-            return quantity("x", title, nice=False, padding=12)
+            return along
         case "i" | "u":
-            return {**quantity("x", title, nice=False, padding=12), "axis": {"tickMinStep": 1, "format": "d"}}
-    crowded = sum(len(str(value)) + 2 for value in values) > 60
-    return {**category("x", title, labelAngle=-40 if crowded else 0, labelOverlap=True), "scale": {"type": "band"}}
+            return {**along, "axis": {"tickMinStep": 1, "format": "d"}}
+    return along_x(values, "x", title)
 
 
 def _dots(count: int) -> ChartSpec:

@@ -42,11 +42,13 @@ def raster_map(
     y_title: str,
     value_title: str,
     diverging: bool = True,
+    scale_by: pd.Series | None = None,
     tooltips: Tooltips = None,
 ) -> ChartSpec:
     """Cells of a regular grid, `cell` wide and high, coloured by a value. Leave empty cells out; keep to about 5,000.
 
     frame: `x`, `y` (centres), `value`, and optionally `facet` (one small map for each, in the frame's order).
+    scale_by: the values that set the colours, for maps that must share a scale.
     """
     data, tips = pick(frame, ["x", "y", "value", "facet"], tooltips or {value_title: "value"})
     x, y = (np.add.outer(frame[axis].to_numpy(), [-side / 2, side / 2]) for axis, side in zip("xy", cell, strict=True))
@@ -54,7 +56,8 @@ def raster_map(
     pixels = size["width"] / np.ptp(at["x"]["scale"]["domain"])
     # Cells overlap by a fraction of a pixel, which hides the seams between them.
     sides = {"width": float(cell[0] * pixels + 0.7), "height": float(cell[1] * pixels + 0.7)}
-    encoding = {**at, "fill": _colour(frame["value"], value_title, diverging), "tooltip": tips}
+    colour = _colour(frame["value"] if scale_by is None else scale_by, value_title, diverging)
+    encoding = {**at, "fill": colour, "tooltip": tips}
     return _panels(layer("rect", encoding, align="center", baseline="middle", **sides) | size, data)
 
 

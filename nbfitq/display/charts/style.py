@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..parts import ChartSpec
+from .labels import LONGEST
 
 Tooltips: TypeAlias = Mapping[str, str] | None
 
@@ -18,6 +19,7 @@ SERIES = [BLUE, "#a3a9b2", ORANGE, TEAL]
 FONT = "Helvetica, Arial, sans-serif"  # as wide everywhere as where an image was laid out
 DIAMOND = "M0-1.4L1.4 0L0 1.4L-1.4 0Z"  # Vega's own looks smaller than the circle beside it
 WIDTH, HEIGHT = 620, 250
+MOST_LABELS = 60  # on one axis; of more, some are left out
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _INHERITED = re.compile(
@@ -76,6 +78,24 @@ def category(field: str, title: str | None = None, **axis: Any) -> ChartSpec:
     return {"field": field, "type": "nominal", "sort": None, "title": title or None, "axis": {"grid": False, **axis}}
 
 
+def along_x(labels: pd.Series, field: str, title: str) -> ChartSpec:
+    """Categories from left to right. Their labels tilt, then stand upright and shrink, as the chart narrows."""
+    names = labels.astype(str)
+    room = f"width / {max(names.nunique(), 1)}"
+    level = 6.5 * min(max(map(len, names), default=0), LONGEST) + 6
+    axis = {
+        "labelAngle": {"expr": f"{room} >= {level} ? 0 : {room} >= 22 ? 320 : 270"},
+        "labelFontSize": {"expr": f"clamp({room} + 1, 8, 11)"},
+        "labelOverlap": names.nunique() > MOST_LABELS,
+    }
+    return {**category(field, title, **axis), "scale": {"type": "band"}}
+
+
+def like_years(values: pd.Series) -> bool:
+    """Whether numbers should go without a comma."""
+    return bool(values.dropna().between(1000, 2999).all())
+
+
 def with_flags(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with the field that `flagged` reads: nothing is outside unless it says so."""
     return frame.assign(outside=frame.get("outside", False))
@@ -117,9 +137,10 @@ def _tooltip_title(label: str) -> str:
 def _tooltip_format(values: pd.Series) -> ChartSpec:
     match values.dtype.kind:
         case "M":
-            return {"type": "temporal", "timeUnit": "utcyearmonthdate"}
+            hours = values.max() - values.min() < pd.Timedelta(days=30) and (values != values.dt.normalize()).any()
+            return {"type": "temporal", "timeUnit": "utcyearmonthdate" + "hoursminutes" * bool(hours)}
         case "i" | "u" | "f":
-            return {"type": "quantitative", "format": ",.8~r"}
+            return {"type": "quantitative", "format": ".8~r" if like_years(values) else ",.8~r"}
     return {"type": "nominal"}
 
 

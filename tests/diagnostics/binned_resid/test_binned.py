@@ -152,7 +152,7 @@ def test_any_kind_of_term_gives_bins(varied, term, low, n):
     assert (result.to_frame()["x_lo"].tolist(), result.to_frame()["n"].tolist()) == (low, n)
     assert len(result.rows(-1)) == n[-1]
     assert (f"Left out {400 - sum(n)} rows" in " ".join(result.notes)) == (sum(n) < 400)
-    assert len(datasets(result)["main"]) == len(n)
+    assert len(datasets(result)["main"]) == sum(size >= 5 for size in n)
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_the_reading_gives_the_size_and_place_of_a_misfit():
     model = given(p + 0.003 * (p == 0.5), p, weights=np.full(9, 10**7))
     (reading,) = shown(fq.binned_resid(model).describe(), Reading)
     assert reading.text.startswith("Observed and expected rates typically differ by 0.10 percentage points")
-    assert reading.detail.endswith("is 0.500: observed 50.3%, expected 50.0%.")
+    assert reading.detail.endswith("is 0.5: observed 50.3%, expected 50.0%.")
     assert reading.tone == "warning"
 
 
@@ -201,13 +201,13 @@ def test_a_trend_too_small_for_single_bins_is_sized_over_stretches():
     events = np.round(1000 * p) + np.where(np.arange(60) >= 50, 25, 0)
     (reading,) = shown(fq.binned_resid(given(events / 1000, p, weights=np.full(60, 1000))).describe(), Reading)
     assert "1.0 percentage points over wide stretches" in reading.text
-    assert reading.detail.endswith("is 0.569 to 0.600: observed 61.0%, expected 58.5%.")
+    assert reading.detail.endswith("is 0.569 to 0.6: observed 61.0%, expected 58.5%.")
 
 
 def test_certain_predictions_and_saturated_models_give_no_nan():
     table = fq.binned_resid(given([0, 0, 1, 0, 1, 0], [0, 0, 0.5, 0.5, 1, 1]), n_bins=3).to_frame()
     assert (table["inside"].tolist(), table.isna().any(axis=None)) == ([True, True, False], False)
-    assert "saturated" in repr(fq.binned_resid(fq.fit("y ~ x", {"x": [1, 2], "y": [1, 5]})))
+    assert "saturated" in repr(fq.binned_resid(fq.fit("y ~ x", {"x": [1, 2, 3, 4, 5], "y": [1, 5, 9, 13, 17]})))
 
 
 def test_every_predictor_and_several_bin_counts_can_be_chosen_and_clicked():

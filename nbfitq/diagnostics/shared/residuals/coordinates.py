@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ....arrays import Array
+from ....arrays import Array, PerRow
+from ....display.disclosure import FEWEST
 from ....errors import FitqError
 from ....latent import Field
 from ....model import Model
-from ..grouping import as_numbers
+from ..grouping import Partition, as_numbers
 
 _USUAL = ("X Y", "easting northing", "longitude latitude", "lon lat", "long lat", "lng lat")
+_ROUND_WIDTHS = np.array([1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +26,45 @@ class Coordinates:
     def take(self, rows: Array | slice) -> "Coordinates":
         return replace(self, points=self.points[rows])
 
-    def grid(self, side: int) -> tuple[Array, Array, float]:
-        """Each row's cell in a square grid (side² where it has none), the grid's corner, and the width of a cell."""
+    def grid(self, side: int) -> Array:
+        """Each row's cell in a square grid over the rows, or side² where it has none."""
         known = np.isfinite(self.points.sum(1))
         corner = np.array([axis[known].min() for axis in self.points.T])
         width = max(np.ptp(axis[known]) for axis in self.points.T) / side or 1.0
         column, row = np.minimum(np.where(known[:, None], self.points - corner, 0) / width, side - 1).astype(int).T
-        return np.where(known, column * side + row, side * side), corner, width
+        return np.where(known, column * side + row, side * side)
+
+
+@dataclass(frozen=True, eq=False)
+class Squares:
+    """Cells for a map or a sentence. Their edges are round numbers, and not the outermost rows' own coordinates."""
+
+    groups: Partition  # here a group may be empty
+    corners: Array  # cells × 2
+    width: float
+    sizes: Array  # in observations
+
+    @classmethod
+    def of(cls, points: Array, across: float, heads: PerRow) -> "Squares":
+        """About that many across, or fewer until most observations are in cells that are large enough to show."""
+        known = np.isfinite(points.sum(1))
+        located = [axis if known.all() else axis[known] for axis in points.T]
+        width = _round_up(max(np.ptp(axis) for axis in located) / across or 1.0)
+        column, row = (np.floor(axis / width) for axis in located)
+        shape = int(np.ptp(column)) + 1, int(np.ptp(row)) + 1
+        codes = np.full(len(points), shape[0] * shape[1])
+        codes[known] = (column - column.min()) * shape[1] + row - row.min()
+        groups = Partition(codes, shape[0] * shape[1])
+        sizes = groups.sum(heads)
+        if across > 1 and sizes[sizes >= FEWEST].sum() < 0.8 * sizes.sum():
+            return cls.of(points, across / 1.3, heads)
+        corners = (np.indices(shape).reshape(2, -1).T + np.array([column.min(), row.min()])) * width
+        return cls(groups, corners, width, sizes)
+
+
+def _round_up(width: float) -> float:
+    steps = _ROUND_WIDTHS * 10 ** np.floor(np.log10(width))
+    return float(steps[np.searchsorted(steps[:-1], width)])
 
 
 def find_coordinates(model: Model, names: Sequence[str] | None) -> Coordinates | None:

@@ -9,18 +9,30 @@ from scipy import special
 from ....arrays import Array
 from ....display import charts
 from ....display.charts.style import BLUE, GREY, chart, layer, quantity
+from ....display.disclosure import FEWEST, run_ends
 from ....display.parts import ChartSpec, Figure
-from ..grouping import by_value
-from .coordinates import Coordinates
+from ..grouping import Ordering, merge, total_headcount
+from .coordinates import Coordinates, Squares
 from .randomised import Residuals
 
 MAP_CAPTION = "Orange is more than the model expects and blue is less. The colours should not form patches."
 _MOST_POINTS = 1500
+_SAMPLED_RANKS = 30  # in a run of residuals
 
 
 def qq_plot(residuals: Residuals) -> Figure:
     caption = "If the model is right, all the points stay inside the band 95 times in 100."
-    return Figure(partial(_qq, residuals), "Residuals against the normal distribution", caption=caption)
+    return Figure(
+        partial(_qq, residuals),
+        "Residuals against the normal distribution",
+        caption=f"{caption} In a report, each is the mean of five or more residuals.",
+        private=True,
+        shareable=partial(_pooled_qq, residuals) if _enough(residuals) else None,
+    )
+
+
+def _enough(residuals: Residuals) -> bool:
+    return total_headcount(residuals.observed, residuals.distribution.family) >= FEWEST
 
 
 def fitted_plot(residuals: Residuals) -> Figure:
@@ -29,18 +41,21 @@ def fitted_plot(residuals: Residuals) -> Figure:
         "Residuals against fitted values",
         caption="The lines are the residuals' quartiles and median. Each should mostly keep to its band.",
         private=True,
-        shareable=partial(_against_fitted, residuals, 0),
+        shareable=partial(_against_fitted, residuals, 0) if _enough(residuals) else None,
     )
 
 
 def residual_map(residuals: Residuals, coordinates: Coordinates) -> Figure:
-    cells, few = partial(_cell_map, residuals, coordinates), len(coordinates.points) <= _MOST_POINTS
+    cells = partial(_cell_map, residuals, coordinates)
+    # Even the coarsest grid can split the rows four ways.
+    fills_a_cell = np.isfinite(coordinates.points.sum(1)).sum() >= 4 * FEWEST
+    as_points = len(coordinates.points) <= _MOST_POINTS or not fills_a_cell
     return Figure(
-        partial(_point_map, residuals, coordinates) if few else cells,
+        partial(_point_map, residuals, coordinates) if as_points else cells,
         "Residuals in space",
         caption=MAP_CAPTION,
-        private=few or coordinates.guessed,
-        shareable=None if coordinates.guessed else cells,
+        private=as_points or coordinates.guessed,
+        shareable=cells if fills_a_cell and not coordinates.guessed else None,
     )
 
 
@@ -56,11 +71,36 @@ def envelope(ranks: Array, n: float) -> tuple[Array, Array]:
 def _qq(residuals: Residuals) -> ChartSpec:
     values, _, weights = residuals.expanded
     order, n = np.argsort(values), max(weights.sum(), 1)
+    ranks = _spread_ranks(n)
+    return _qq_chart(values[order[_places(weights[order], ranks)]], ranks[None], n)
+
+
+def _pooled_qq(residuals: Residuals) -> ChartSpec:
+    """Means of runs of residuals. The band is averaged over the same ranks, so it holds them if it holds them all."""
+    values, _, weights = residuals.expanded
+    order, n = np.argsort(values), max(weights.sum(), 1)
+    values, weights, every = values[order], weights[order], np.arange(len(order))
+    fine = np.union1d(_places(weights, _spread_ranks(n)), every[-1:])
+    ends = fine[run_ends(merge(residuals.heads[order], every, fine))]
+    sizes = merge(weights, every, ends)
+    ranks = sizes.cumsum() - sizes * (np.arange(_SAMPLED_RANKS)[:, None] + 0.5) / _SAMPLED_RANKS
+    return _qq_chart(merge(weights * values, every, ends) / sizes, np.ceil(ranks).clip(1, np.floor(n)), n)
+
+
+def _spread_ranks(n: float) -> Array:
+    """Ranks that lie evenly along the normal axis."""
     reach = special.ndtri(1 - 0.5 / n)
-    ranks = np.unique(np.ceil(n * special.ndtr(np.linspace(-reach, reach, 140))).clip(1, np.floor(n)))
-    y = values[order[np.minimum(np.searchsorted(weights[order].cumsum(), ranks - 0.5), len(order) - 1)]]
-    lower, upper = envelope(ranks, n)
-    x = special.ndtri((ranks - 0.375) / (n + 0.25))
+    return np.unique(np.ceil(n * special.ndtr(np.linspace(-reach, reach, 140))).clip(1, np.floor(n)))
+
+
+def _places(weights: Array, ranks: Array) -> Array:
+    return np.minimum(np.searchsorted(weights.cumsum(), ranks - 0.5), len(weights) - 1)
+
+
+def _qq_chart(y: Array, ranks: Array, n: float) -> ChartSpec:
+    """Each y stands for a column of ranks."""
+    lower, upper = (limit.mean(0) for limit in envelope(ranks, n))
+    x = special.ndtri((ranks - 0.375) / (n + 0.25)).mean(0)
     frame = pd.DataFrame({"x": x, "y": y, "lower": lower, "upper": upper, "outside": (y < lower) | (y > upper)})
     return charts.curve(x_title="Normal quantile", y_title="Quantile residual", points=frame, band=frame, diagonal=True)
 
@@ -80,15 +120,15 @@ def _against_fitted(residuals: Residuals, most_points: int) -> ChartSpec:
         layer("line", each, color=BLUE, strokeWidth=2),
     ]
     points = pd.DataFrame({"x": fitted[shown], "y": values[shown]})
-    return chart(layers, {"main": _quartiles(fitted, values, weights), "rows": points})
+    return chart(layers, {"main": _quartiles(fitted, values, weights, residuals.heads), "rows": points})
 
 
-def _quartiles(fitted: Array, values: Array, weights: Array) -> pd.DataFrame:
+def _quartiles(fitted: Array, values: Array, weights: Array, heads: Array) -> pd.DataFrame:
     """In groups of the fitted values, from a histogram of each, which needs no sorting; and their range by chance."""
-    groups, edges = (
-        by_value(fitted, int(np.clip(np.sqrt(weights.sum()) / 3, 2, 20)), weights),
-        np.arange(-830, 831) / 100,
-    )
+    ordering = Ordering.of(fitted, weights, heads)
+    ends = ordering.ends(int(np.clip(np.sqrt(weights.sum()) / 3, 2, 20)))
+    groups = ordering.groups(np.union1d(ordering.pooled(ends), ends[-1:]))
+    edges = np.arange(-830, 831) / 100
     cells = groups.codes * len(edges) + np.ceil((values - edges[0]) * 100).astype(int)
     reached = np.bincount(cells, weights, groups.size * len(edges)).reshape(groups.size, -1).cumsum(1)
     n, frames = reached[:, -1], []
@@ -107,21 +147,22 @@ def _point_map(residuals: Residuals, coordinates: Coordinates) -> ChartSpec:
 
 def _cell_map(residuals: Residuals, coordinates: Coordinates) -> ChartSpec:
     values, rows, weights = residuals.expanded
-    side = int(np.clip(np.sqrt(len(coordinates.points) / 6), 4, 32))
-    codes, corner, width = coordinates.grid(side)
-    count, total = (np.bincount(codes[rows], each, side * side)[: side * side] for each in (weights, weights * values))
-    return cell_chart(coordinates.names, corner, width, total / np.sqrt(np.maximum(count, 1)), count)
+    across = np.clip(np.sqrt(len(coordinates.points) / 6), 4, 32)
+    squares = Squares.of(coordinates.points[rows], across, residuals.heads)
+    count, total = squares.groups.sum(weights), squares.groups.sum(weights * values)
+    return cell_chart(
+        coordinates.names, squares.corners, squares.width, total / np.sqrt(np.maximum(count, 1)), squares.sizes
+    )
 
 
-def cell_chart(names: tuple[str, str], corner: Array, width: float, z: Array, rows: Array) -> ChartSpec:
-    """A square grid's cells, but for any that would give away a single row."""
-    cells = np.flatnonzero(rows >= min(2, rows.max()))
-    x, y = corner[:, None] + width * (np.array(np.divmod(cells, round(len(z) ** 0.5))) + 0.5)
+def cell_chart(names: tuple[str, str], corners: Array, width: float, z: Array, sizes: Array) -> ChartSpec:
+    """The cells that hold enough observations to show."""
+    x, y = (corners + width / 2).T
     return charts.raster_map(
-        pd.DataFrame({"x": x, "y": y, "value": z[cells], "rows": rows[cells]}),
+        pd.DataFrame({"x": x, "y": y, "value": z, "n": sizes.round()})[sizes >= FEWEST],
         cell=(width, width),
         x_title=names[0],
         y_title=names[1],
         value_title="z",
-        tooltips={"Rows": "rows", "Mean residual over its SE": "value"},
+        tooltips={"Observations": "n", "Mean residual over its SE": "value"},
     )

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from ....arrays import Array, blocks
+from ....arrays import Array, blocks, take
 from ....families import Distribution
 from ....model import Model
 from ....spec import Observations
 from ..arguments import needs_draw
+from ..grouping import headcounts
 
 _JITTER = 0x7471_7265  # users simulate their data with small seeds too, and residuals must not share that stream
 _MOST_COPIES = 200_000
@@ -73,6 +74,13 @@ class Residuals:
         rows = np.repeat(np.arange(len(counts)), copies)
         place = np.arange(len(rows)) - (copies.cumsum() - copies)[rows]
         return self._scores(rows, (place + self._uniform(len(rows))) / copies[rows]), rows, (counts / copies)[rows]
+
+    @cached_property
+    def heads(self) -> Array:
+        """The observations behind each of the `expanded` residuals."""
+        _, rows, weights = self.expanded
+        each = headcounts(self.observed, self.distribution.family) / self.observed.counts
+        return weights * take(each, rows) + 1e-12  # so that shares of a row add up to the whole
 
     def _uniform(self, size: int) -> Array:
         return np.random.default_rng([_JITTER, self.seed]).random(size)

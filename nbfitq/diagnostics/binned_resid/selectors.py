@@ -1,0 +1,121 @@
+"""The terms and the numbers of bins that a reader can choose among. Each is binned when it is first shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import pandas as pd
+
+from ...display.disclosure import TOO_FEW
+from ...display.parts import Note, Part, Switch
+from ...errors import FitqError
+from ...model import Model
+from ..shared.family_traits import has_trials
+from ..shared.grouped_residuals import Bounds, MeanResiduals
+from . import view
+from .binning import Axis, Bins, bin_residuals
+from .reading import by_levels, reading
+
+_FITTED = "Fitted values"
+_OFFERED = (10, 20, 50, 100)
+_MOST_CHARTS = 120  # all are sent at once, so past this a term that was not asked for gets one number of bins
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedModel:
+    """One model, with any random effects drawn, and its bins of the term that was asked for."""
+
+    name: str
+    model: Model
+    bins: Bins
+    seed: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Selectors:
+    models: Sequence[BinnedModel]
+    term: str | None
+    n_bins: int
+    bounds: Bounds
+    _known: dict[tuple[BinnedModel, str | None], dict[int, Bins]] = field(default_factory=dict)
+
+    def parts(self) -> list[Part]:
+        options = {_label(term): partial(self._along, term) for term in self._terms}
+        panels = [self._panel(each, self.term, self.n_bins) for each in self.models if len(each.bins.shown)]
+        return [Switch("Term", options, _label(self.term)), *view.tables(panels, _label(self.term))]
+
+    @cached_property
+    def _terms(self) -> list[str | None]:
+        names = (name for each in self.models for name in each.model.variables)
+        return list(dict.fromkeys([None, *names, self.term]))
+
+    @cached_property
+    def _residuals(self) -> dict[BinnedModel, MeanResiduals]:
+        return {each: MeanResiduals(each.model, self.bounds) for each in self.models}
+
+    def _counts(self, term: str | None) -> list[int]:
+        """The numbers of bins to offer, with the one to start from last."""
+        asked = self.models[0].bins.exact
+        n = asked["n"].sum()
+        usual = round(n**0.5) if by_levels(asked) else self.n_bins
+        first = self.n_bins if term == self.term else usual if usual <= 200 else 100
+        if term != self.term and len(self._terms) * len(self.models) * (len(_OFFERED) + 1) > _MOST_CHARTS:
+            return [min(first, 50)]
+        return [*(count for count in _OFFERED if 5 * count <= n and count != first), first]
+
+    def _every_count(self, binned: BinnedModel, term: str | None) -> dict[int, Bins]:
+        if (binned, term) not in self._known:
+            axis = Axis(binned.model, term)
+            self._known[binned, term] = bin_residuals(self._residuals[binned], axis, self._counts(term), smooth=True)
+        return self._known[binned, term]
+
+    def _bins(self, binned: BinnedModel, term: str | None, count: int) -> Bins:
+        return binned.bins if (term, count) == (self.term, self.n_bins) else self._every_count(binned, term)[count]
+
+    def _along(self, term: str | None) -> list[Part]:
+        counts = self._counts(term)
+        reasons = {each: self._why_not(each, term, counts[-1]) for each in self.models}
+        absent = [Note(f"{each.name}{each.name and ': '}{reason}") for each, reason in reasons.items() if reason]
+        models = [each for each, reason in reasons.items() if not reason]
+        if not models:
+            return [*absent]
+        if by_levels(self._bins(models[-1], term, counts[-1]).exact):
+            return [*self._shown(models, term, counts[-1]), *absent]
+        options = {str(count): partial(self._shown, models, term, count) for count in sorted(counts)}
+        return [Switch("Bins", options, str(counts[-1])), *absent]
+
+    def _why_not(self, binned: BinnedModel, term: str | None, count: int) -> str:
+        try:
+            shown = self._bins(binned, term, count).shown
+        except FitqError as error:  # another model's predictor may not be in this one's data
+            return str(error)
+        return "" if len(shown) else TOO_FEW.text
+
+    def _shown(self, models: Sequence[BinnedModel], term: str | None, count: int) -> list[Part]:
+        panels = [self._panel(each, term, count) for each in models]
+        along = "the fitted value" if term is None else term
+        readings = [
+            reading(panel.table, each.model, along, self.bounds) for panel, each in zip(panels, models, strict=True)
+        ]
+        return view.charts_and_readings(panels, readings, term, self.bounds == "model")
+
+    def _panel(self, binned: BinnedModel, term: str | None, count: int) -> view.Panel:
+        bins, model = self._bins(binned, term, count), binned.model
+
+        def rows(chosen: list[int]) -> pd.DataFrame:
+            return Axis(model, term).rows(count, chosen, pooled=True)
+
+        return view.Panel(
+            name=binned.name,
+            response=model.observed.name,
+            table=bins.shown,
+            asked=None if by_levels(bins.exact) else count,
+            pooled=len(bins.shown) < len(bins.exact),
+            percent=has_trials(model.family),
+            smooth=lambda: self._every_count(binned, term)[count].smooth,
+            rows=rows,
+        )
+
+
+def _label(term: str | None) -> str:
+    return _FITTED if term is None else f"`{term}`" if term == _FITTED else term

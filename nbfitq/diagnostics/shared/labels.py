@@ -1,0 +1,81 @@
+"""Names for a model, for levels and for ranges."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...model import Model
+
+
+def model_label(model: Model) -> str:
+    """Enough to tell a model from the others in a report, such as "y ~ x (binomial, probit link)"."""
+    links = [each.link.name for each in model.spec.predictors]
+    usual = [part.family.links[0] for part in model.family.parts]
+    details = [model.family.name]
+    if links and links != usual:
+        details.append(f"{' and '.join(links)} link")
+    if model.training:
+        details.append("on new rows")
+    return f"{model.formula} ({', '.join(details)})"
+
+
+def level_labels(levels: Iterable[Any]) -> list[str]:
+    return [_level(each) for each in levels]
+
+
+def _level(level: Any) -> str:
+    if isinstance(level, pd.Timestamp):
+        return _moment(level)
+    return f"{level:.15g}" if isinstance(level, float) else str(level)
+
+
+def range_labels(low: Any, high: Any, *, percent: bool = False) -> list[str]:
+    """Ranges of numbers or dates in words. An end that is missing is open.
+
+    >>> range_labels(np.array([np.nan, 1952, 2e4]), np.array([1952, 1952, np.nan]))
+    ['at most 1952', '1952', 'at least 20,000']
+    >>> range_labels(np.array([0.00012]), np.array([1 / 3]), percent=True)
+    ['0.012% to 33.3%']
+    """
+    ends = pd.Index(low).append(pd.Index(high))
+    known = ends.dropna().unique()
+    if isinstance(known, pd.DatetimeIndex):
+        texts = [_moment(each) for each in known]
+        before, after = "{} or earlier", "{} or later"
+    else:
+        texts = [text + "%" * percent for text in _numbers(known.to_numpy(float) * (100 if percent else 1))]
+        before, after = "at most {}", "at least {}"
+    words = np.array([*texts, ""])[known.get_indexer(ends)].reshape(2, -1).T.tolist()
+    return [_range(start, end, before, after) for start, end in words]
+
+
+def _range(start: str, end: str, before: str, after: str) -> str:
+    if start and end:
+        return start if start == end else f"{start} to {end}"
+    return after.format(start) if start else before.format(end) if end else "any value"
+
+
+def _moment(moment: pd.Timestamp) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(":00").removesuffix(" 00:00")
+
+
+def _numbers(values: Sequence[float]) -> list[str]:
+    """Round numbers as they are, and others to three figures or as many more as tell them apart."""
+    exact = [float(f"{value:.10g}") for value in values]
+    for figures in range(3, 11):
+        rounded = [_rounded(value, figures) for value in exact]
+        if len(set(rounded)) == len(set(exact)):
+            break
+    return [_number(value) for value in rounded]
+
+
+def _rounded(value: float, figures: int) -> float:
+    already = value % 1 == 0 or value == float(f"{value:.6g}")
+    return value if already else float(f"{value:.{figures}g}")
+
+
+def _number(value: float) -> str:
+    comma = "," * (abs(value) >= 10_000)  # a year has none
+    return f"{value:z{comma}.15g}".replace("-", "−")

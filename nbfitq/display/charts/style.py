@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ..parts import ChartSpec
-from .labels import LONGEST
 
 Tooltips: TypeAlias = Mapping[str, str] | None
 
@@ -79,14 +78,16 @@ def category(field: str, title: str | None = None, **axis: Any) -> ChartSpec:
 
 
 def along_x(labels: pd.Series, field: str, title: str) -> ChartSpec:
-    """Categories from left to right. Their labels tilt, then stand upright and shrink, as the chart narrows."""
-    names = labels.astype(str)
-    room = f"width / {max(names.nunique(), 1)}"
-    level = 6.5 * min(max(map(len, names), default=0), LONGEST) + 6
+    """Categories from left to right, with labels that tilt or stand upright if they would collide on a phone.
+
+    The angle cannot follow the width, because Vega sets aside the labels' height before it knows that.
+    """
+    names = labels.astype(str).unique()
+    count, letters = max(len(names), 1), max(map(len, names), default=0)
     axis = {
-        "labelAngle": {"expr": f"{room} >= {level} ? 0 : {room} >= 22 ? 320 : 270"},
-        "labelFontSize": {"expr": f"clamp({room} + 1, 8, 11)"},
-        "labelOverlap": names.nunique() > MOST_LABELS,
+        "labelAngle": 0 if count * (letters + 1) <= 44 else -40 if count <= 14 else -90,
+        "labelFontSize": {"expr": f"clamp(width / {count} + 1, 8, 11)"},
+        "labelOverlap": count > MOST_LABELS,
     }
     return {**category(field, title, **axis), "scale": {"type": "band"}}
 

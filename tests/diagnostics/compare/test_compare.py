@@ -155,5 +155,5 @@ def test_the_result_is_immutable_pickles_and_opens_its_rows(days, tmp_path):
     assert "<b>bold" not in result._repr_html_()
     table = next(part for part in result.describe() if isinstance(part, Table))
     assert table.select("full") is result["full"]
-    assert "Lrn[T.SL]" in table.details("full")[0].parts[0].frame.index
+    assert "Lrn: SL vs AL" in table.details("full")[0].parts[0].frame.index
     assert FULL in result.to_html(tmp_path / "table.html").read_text()

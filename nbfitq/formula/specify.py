@@ -77,7 +77,7 @@ class _Respecified:
         return replace(
             fresh,
             observed=kept.observed,
-            rows=kept.rows,
+            rows=replace(kept.rows, pickled=set()),
             predictors=predictors,
             hold=spec.hold,
             reader=self if self.original else None,

@@ -24,4 +24,7 @@ def variable(spec: Spec, name: str) -> pd.Series:
             return pd.Series(design.matrix.column(design.names.index(name)), spec.rows.index, name=name, copy=True)
     if not isinstance(name, str) or not set(name) & set("(`+*/"):
         raise unknown("term or column", name, dict.fromkeys([*variable_names(spec), *labels]), spec.rows.caveat)
-    return evaluate_on(spec.rows, name)
+    try:
+        return evaluate_on(spec.rows, name)
+    except FitqError as error:
+        raise FitqError(f"{error} {spec.rows.caveat}".strip()) from None

@@ -1,6 +1,7 @@
 """What was observed, and where in the user's table."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array, PerRow, take, total
+
+_UNPICKLED = "This model was pickled, which keeps only the columns that it uses. Fit it again to use the others."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +50,15 @@ class Observations:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A snapshot of the user's whole table, and the positions in it of the rows that a model uses."""
+    """A snapshot of the user's whole table, and the positions in it of the rows that a model uses.
+
+    A pickle holds only the columns that `pickling` has named, since the rest may identify people.
+    """
 
     table: pd.DataFrame
     positions: Array
     caveat: str = ""  # why the table may lack a column that the user expects
+    pickled: set[Any] = field(default_factory=set)  # shared with the rows taken from these
 
     @classmethod
     def all_of(cls, table: pd.DataFrame) -> "Rows":
@@ -82,3 +89,39 @@ class Rows:
 
     def take(self, rows: Array | slice) -> "Rows":
         return replace(self, positions=self.positions[rows])
+
+    def pickling(self, labels: Collection[Any]) -> "Rows":
+        """These rows, to be pickled with those columns. So are the rows that a reader keeps of the same table."""
+        self.pickled.update(labels)
+        return replace(self, pickled=set(labels))
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = self.table.columns.isin(self.pickled)
+        caveat = self.caveat or ("" if kept.all() else _UNPICKLED)
+        return {
+            "table": _compact(self.table, kept),
+            "positions": self.positions,
+            "caveat": caveat,
+            "pickled": self.pickled,
+        }
+
+    def __deepcopy__(self, memo: Any) -> "Rows":
+        return self  # which never changes, and so a copy keeps every column
+
+
+def _compact(table: pd.DataFrame, kept: Array) -> pd.DataFrame:
+    """Those columns, without the frame's attributes or the labels that pandas remembers from rows filtered out."""
+    columns = {number: _without_unused(table.iloc[:, number].array) for number in np.flatnonzero(kept)}
+    compact = pd.DataFrame(columns, _without_unused(table.index), copy=False)
+    compact.columns = _without_unused(table.columns[kept])
+    return compact
+
+
+def _without_unused(labels: Any) -> Any:
+    if isinstance(labels, pd.MultiIndex):
+        levels = [_without_unused(labels.get_level_values(number)) for number in range(labels.nlevels)]
+        return pd.MultiIndex.from_arrays(levels)
+    if isinstance(labels, pd.Categorical | pd.CategoricalIndex):
+        return labels.remove_unused_categories()
+    is_arrow = getattr(labels.dtype, "storage", "") == "pyarrow"  # a slice of these shares the whole's memory
+    return labels.take(np.arange(len(labels))) if is_arrow else labels

@@ -13,6 +13,7 @@ from ..families import Family, Link, get_link
 from ..latent import LatentTerm
 from .design import INTERCEPT, Design
 from .observations import Observations, Rows
+from .pickling import rows_to_pickle
 
 _METHOD = re.compile(r"\.\w+\(")  # as in x.mean() or np.median(x), which may look across the rows
 
@@ -58,6 +59,9 @@ class Spec:
     # Makes the same inputs from another table. If its second argument is false, the response is not needed (NaN).
     reader: Callable[[pd.DataFrame, bool], "Spec"] | None = None
     notes: tuple[str, ...] = ()
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"rows": rows_to_pickle(self)}
 
     @property
     def has_latent(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -62,11 +62,12 @@ def _as_column(values: Any) -> Any:
 
 
 def _categories(series: nw.Series[Any]) -> pd.Categorical:
+    if isinstance(series.dtype, nw.Enum):
+        return pd.Categorical(series.to_numpy(), series.dtype.categories, ordered=True)
     labels = series.to_numpy() if series.implementation.is_polars() else series.to_list()
-    # A polars Categorical lists its labels as it met them, which would let the rows' order choose the reference level.
-    has_order = series.dtype == nw.Enum if series.implementation.is_polars() else nw.is_ordered_categorical(series)
-    if has_order:
+    if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
         return pd.Categorical(labels, series.cat.get_categories().to_list(), ordered=True)
+    # The rest list their labels as they met them, which would let the order of the rows choose the reference level.
     found = pd.Categorical(labels)
     is_text = found.categories.inferred_type == "string"
     return found.reorder_categories(alphabetical(found.categories)) if is_text else found

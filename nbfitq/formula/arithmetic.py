@@ -112,9 +112,13 @@ def _compare(left: Any, comparison: str, right: Any) -> Any:
     if comparison in ("In", "NotIn"):
         return is_among(left, right) == (comparison == "In")
     if all(is_date(side) or isinstance(side, str) for side in (left, right)):
-        left, right = (pd.Timestamp(side) if is_date(side) and not np.ndim(side) else side for side in (left, right))
-        return _COMPARISONS[comparison](left, right)
+        return _COMPARISONS[comparison](_spelt(left), _spelt(right))
     return _COMPARISONS[comparison](in_days(left), in_days(right))
+
+
+def _spelt(value: Any) -> Any:
+    """One date as text, which pandas reads in the time zone of the column beside it."""
+    return str(pd.Timestamp(value)) if is_date(value) and not np.ndim(value) else value
 
 
 OPERANDS = {"_number_": _number, "_days_": in_days, "_logical_": _logical, "_compare_": _compare}

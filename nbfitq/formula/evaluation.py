@@ -51,7 +51,7 @@ class Columns:
         self.notes += [
             f"The dates in {names.spelled[alias]!r} count as days since 1970."
             for alias, (values, _) in found.items()
-            if is_date(values) and alias not in as_labels and _is_quantity(alias, expressions)
+            if is_date(values) and alias not in as_labels and _is_quantity(alias, text)
         ]
         positions = self._complete({alias: gaps[alias] for alias in gaps if alias in needed}, wanted)
         self.rows = Rows.all_of(table) if positions is None else Rows(table, positions)
@@ -146,10 +146,9 @@ def _filled_in(expression: str, names: Names) -> set[str]:
     return set(names.aliases_in(" ".join(map(ast.unparse, handlers))))
 
 
-def _is_quantity(alias: str, expressions: Sequence[str]) -> bool:
-    """Whether a date is used as a number, and not just compared, taken apart or made the time of a field."""
-    use = re.compile(rf"{alias}(?!\.dt\b|\s*[<>=!])")
-    return any(use.search(each) for each in expressions if not each.startswith("spatiotemporal("))
+def _is_quantity(alias: str, text: str) -> bool:
+    """Whether a date is used as a number, and not just compared or taken apart."""
+    return re.search(rf"{alias}(?!\.dt\b|\s*[<>=!])", text) is not None
 
 
 def evaluate_on(rows: Rows, expression: str) -> pd.Series:

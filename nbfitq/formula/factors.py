@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic.materializers.types import FactorValues
 from formulaic.transforms import C, stateful_transform
 
 from ..arrays import Array
@@ -34,12 +35,13 @@ def factor(values: Any, contrasts: Any = None, *, levels: Any = None, **options:
 
 @stateful_transform
 def relevel(values: Any, ref: Any, _state: Any = None) -> pd.Series:
-    """The factor with `ref` first. As in R, a small whole number is a position among the levels."""
+    """The factor with `ref` first. As in R, a small whole number is a position among a factor's levels."""
     column = as_factor(values, "the factor")
     if _state:
         return pd.Series(column)
     levels = column.categories
-    is_position = type(ref) is int and 1 <= ref <= len(levels)
+    is_factor = isinstance(values, FactorValues) or values.dtype.kind not in "iuf"
+    is_position = is_factor and type(ref) is int and 1 <= ref <= len(levels)
     first = ref - 1 if is_position else match_levels(levels, pd.Index([ref]), "ref")[0]
     if first < 0:
         raise unknown("level", ref, levels)
@@ -75,9 +77,11 @@ def _equal_bins(x: Array, breaks: Any) -> Array:
     if count < 2:
         raise FitqError("cut needs at least two bins. Give their number, or their edges as in cut(x, c(0, 10, 20)).")
     enforce("levels of a fixed factor", count, "Cut into fewer bins.")
-    edges = np.linspace(np.nanmin(x), np.nanmax(x), count + 1)
-    edges[[0, -1]] += np.ptp(edges) * np.array([-0.001, 0.001])
-    return edges
+    low, high = np.nanmin(x), np.nanmax(x)
+    margin = (high - low or abs(low) or 1) / 1000
+    if low == high:
+        return np.linspace(low - margin, high + margin, count + 1)
+    return np.r_[low - margin, np.linspace(low, high, count + 1)[1:-1], high + margin]
 
 
 def _intervals(edges: Array, right: bool, closed: bool) -> list[str]:

@@ -128,7 +128,7 @@ class FixedEncoder:
             return pd.Series(pd.Categorical.from_codes(np.asarray(value, dtype=np.int8), pd.Index(["False", "True"])))
         if number in self.factor_levels or (self.recipe is None and value.dtype.kind in "OU"):
             return self._factor(value, number)
-        return value.astype(float)
+        return value if value.dtype == float else value.astype(float)
 
     def _factor(self, values: Any, number: int) -> pd.Series:
         """The values as a category with the fitted levels, so that formulaic has none to match."""

@@ -106,7 +106,9 @@ def _times(given: Any, name: str, rows: int) -> pd.Index:
     times = values.categories.take(values.codes) if isinstance(values, pd.Categorical) else values
     if isinstance(times, pd.DatetimeIndex):
         return times.tz_localize(None)
-    return times.astype(str) if times.dtype.kind == "O" else pd.Index(numbers(times, what, rows))
+    if times.dtype.kind == "O":
+        return times.astype(str)
+    return pd.Index(times if times.dtype.kind in "iu" else numbers(times, what, rows))
 
 
 class FieldEncoder:

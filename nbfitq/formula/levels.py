@@ -29,7 +29,7 @@ def match_levels(levels: pd.Index, values: Any, name: str) -> Array:
 
     `values` are any column. Labels that are plainly fitted ones in another form, such as 7 for "007", are refused.
     """
-    codes, found = pd.factorize(values.array if isinstance(values, pd.Series) else values)
+    codes, found = pd.factorize(pd.Series(values, copy=False))
     found, levels = _bare(found), _bare(levels)
     same_type = found.dtype == levels.dtype or _form(found) == _form(levels) == "text"
     places = levels.get_indexer(found) if same_type else np.full(len(found), -1)

@@ -146,6 +146,7 @@ def _other_table(other: pd.DataFrame, name: str, table: pd.DataFrame, text: str)
     used = list(dict.fromkeys(attribute or key[1:-1] for attribute, key in mentions))
     if set(used) <= set(other.columns):
         other = other[used]
+        other.attrs = {}
     elif all(attribute and attribute not in other.columns for attribute, _ in mentions):
         return other  # as in other.loc[...], which needs its labels
     if len(other) != len(table):

@@ -67,13 +67,6 @@ class Reader:
         self.weights: dict[str, Any] = {}
         self.labels: set[str] = set()  # columns once read as labels, even if later ones such as '>35' look like numbers
 
-    @property
-    def columns(self) -> list[Any]:
-        """The labels of the columns that it reads."""
-        expressions = [self.response.expression, *(each for side in self.sides for each in side.expressions)]
-        used = [self.names.columns[alias] for alias in self.names.aliases_in(" ".join(expressions))]
-        return used + [label for label in self.weights.values() if label is not None]
-
     def __call__(self, table: pd.DataFrame, observed: bool) -> Spec:
         if observed and None in self.weights.values():
             raise FitqError("The weights were given as values, so new data have none. Fit with the name of a column.")
@@ -122,7 +115,7 @@ class Reader:
     def _columns(self, table: pd.DataFrame, with_response: bool, wanted: Array | None) -> Columns:
         expressions = [self.response.expression] if with_response else []
         expressions += [each for side in self.sides for each in side.expressions]
-        labels = [*self.labels, *(each for side in self.sides for each in side.groupings)]
+        labels = [*self.labels, *(each for side in self.sides for each in (*side.groupings, *side.times))]
         columns = Columns(table, self.names, expressions, labels, wanted)
         if not len(columns):
             raise FitqError(" ".join(["There are no rows to use.", *columns.notes, "Check the data and any filter."]))

@@ -6,6 +6,7 @@ import numpy as np
 from formulaic.transforms import stateful_transform
 
 from ..arrays import Array
+from ..limits import enforce
 from .columns import refuse_infinite
 
 _HEAP = 0.05  # the share of rows on one value, from which rcs places its knots around that value
@@ -39,6 +40,7 @@ def _quantile_knots(x: Array, ends: Array, count: Any) -> Array:
     """Equally many rows apart. As in R, one that falls on an end moves an eighth of the way to the next."""
     if count < 0 or count % 1:
         raise ValueError("df must be a whole number from 1 up")
+    enforce("coefficients", count, "Use a lower df.")
     knots = np.quantile(x[(x >= ends[0]) & (x <= ends[1])], np.linspace(0, 1, int(count) + 2)[1:-1])
     for end in ends:
         if len(others := knots[knots != end]):
@@ -66,6 +68,7 @@ def _harrells_knots(x: Array, count: int) -> Array:
     """At quantiles, except that a heap of rows at either end gets a knot at the value next to it."""
     if count < 3:
         raise ValueError("it needs at least three knots")
+    enforce("coefficients", count, "Use fewer knots.")
     values, repeats = np.unique(x, return_counts=True)
     if len(values) <= count + 2:
         return values[1:-1]

@@ -17,6 +17,7 @@ from .names import STRING
 
 _PARSER = DefaultFormulaParser(feature_flags=set())
 _SPECIAL = re.compile(r"\b(offset|spatial|spatiotemporal|_group_)\(")
+_TIME = re.compile(r"spatiotemporal\((?:[^,]+,[^,]+,\s*|.*\btime=)(_v\d+_)[,)]")
 _MARK = re.compile(rf"{STRING}|`[^`]*`|\|\||%in%|!(?=\s*(?:is_na)?\()|[][(){{}}|~^;]")
 _IN_PYTHON = {"^": "**", "%in%": " in ", "!": "~"}
 
@@ -42,6 +43,11 @@ class Side:
     @property
     def groupings(self) -> list[str]:
         return [factor for group in self.groups for factor in group.grouping]
+
+    @property
+    def times(self) -> list[str]:
+        """The columns that are the time of a field."""
+        return _TIME.findall("\n".join(self.fields))
 
     @property
     def expressions(self) -> list[str]:

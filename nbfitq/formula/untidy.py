@@ -70,7 +70,7 @@ def refuse_totals(table: pd.DataFrame, columns: Iterable[Any]) -> None:
 
 
 def _ends_in_its_sum(values: Array) -> bool:
-    if len(values) < 4 or not values[-1] >= np.nansum(np.abs(values[-20:-1])) or not values[-1]:
+    if len(values) < 4 or not 0 < values[-1] < np.inf or values[-1] < 0.999 * np.nansum(values[-20:-1], dtype=float):
         return False  # which spares a pass over most columns
     others, last = values[:-1], values[-1]
-    return bool(np.nansum(others > 0) > 1 and abs(np.nansum(others) - last) < 1e-3 * last)
+    return bool(np.nansum(others > 0) > 1 and abs(np.nansum(others, dtype=float) - last) < 1e-3 * last)

@@ -74,7 +74,7 @@ def _refuse_labels(times: pd.Index, name: str) -> None:
     if times.dtype.kind not in "iufM":
         raise FitqError(
             f"The times of {name} must be numbers, such as years, or dates, not {listing(times.unique(), 3)}. "
-            "Convert text with pandas.to_datetime."
+            "Convert text with pandas.to_numeric or pandas.to_datetime."
         )
 
 

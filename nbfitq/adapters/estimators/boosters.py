@@ -1,6 +1,7 @@
 """XGBoost and LightGBM, as estimators or as their own Boosters."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def objective_of(step: Any) -> BoosterLoss:
             f"The objective {name!r} of this {type(step).__name__} does not predict the mean of one response. Use "
             "another, or turn its predictions into means and pass those to nbfitq.from_predictions."
         )
-    favours = float(settings.get("scale_pos_weight", 1)) != 1 or any(map(settings.get, ("is_unbalance", "unbalance")))
+    favours = float(settings.get("scale_pos_weight", 1)) != 1 or settings.get("is_unbalance") == "1"
     reweighted = favours or getattr(step, "class_weight", None) is not None
     return BoosterLoss(loss, round(float(settings.get("tweedie_variance_power", 1.5)), 6), reweighted)
 
@@ -63,9 +64,10 @@ def _xgboost_objective(step: Any) -> tuple[str, dict[str, Any]]:
 
 
 def _lightgbm_objective(step: Any) -> tuple[str, dict[str, Any]]:
-    booster = _booster(step)
-    name = booster.dump_model(num_iteration=1).get("objective", "custom")
-    return name.partition(" sigmoid:")[0], booster.params
+    """From the text of the model, since a Booster's `params` keep aliases and do not always survive a copy."""
+    text = _booster(step).model_to_string(num_iteration=1)
+    settings = dict(re.findall(r"(?m)^\[(\w+): (.*)\]$", text))
+    return f"{settings['objective']}{' with reg_sqrt' * int(settings['reg_sqrt'])}", settings
 
 
 def _booster(step: Any) -> Any:
@@ -75,7 +77,7 @@ def _booster(step: Any) -> Any:
 
 
 def feature_names(step: Any) -> list[str]:
-    """None if it was trained on an array. LightGBM's have an underscore for each space."""
+    """There are none if it was trained on an array. LightGBM's have an underscore for each space."""
     if library_of(step) == "xgboost":
         return _booster(step).feature_names or []
     names = _booster(step).feature_name()
@@ -83,7 +85,13 @@ def feature_names(step: Any) -> list[str]:
 
 
 def native_predictions(booster: Any, inputs: Any) -> Array:
-    return booster.inplace_predict(inputs) if library_of(booster) == "xgboost" else booster.predict(inputs)
+    return booster.predict(_dmatrix(inputs) if library_of(booster) == "xgboost" else inputs)
+
+
+def _dmatrix(inputs: Any, **more: Any) -> Any:
+    from xgboost import DMatrix
+
+    return DMatrix(inputs, enable_categorical=True, **more)
 
 
 def margin(step: Any, inputs: Any, link: Link) -> Array:
@@ -91,8 +99,8 @@ def margin(step: Any, inputs: Any, link: Link) -> Array:
     if library_of(step) == "xgboost":
         zeros = np.zeros(np.shape(inputs)[0])
         if is_native(step):
-            return step.inplace_predict(inputs, predict_type="margin", base_margin=zeros)
+            return step.predict(_dmatrix(inputs, base_margin=zeros), output_margin=True)
         return step.predict(inputs, output_margin=True, base_margin=zeros)
-    if float(_booster(step).params.get("sigmoid", 1)) != 1:
+    if float(_lightgbm_objective(step)[1]["sigmoid"]) != 1:
         raise FitqError("LightGBM's `sigmoid` rescales the offset. Pass the predictions to nbfitq.from_predictions.")
     return link.predictor(_booster(step).predict(inputs))  # its raw score is a sum even where the trees are averaged

@@ -53,7 +53,7 @@ def check_total(model: Model, power: float) -> None:
         raise FitqError(
             f"The predictions average {predicted:.3g} and the responses {seen:.3g}, which is too far apart for the "
             f"rows that the estimator was fitted to. {_REMEDY} A booster's base_margin or init_score is its `offset`. "
-            "To judge the predictions as they are, use nbfitq.from_predictions."
+            "If it only had too few rounds, train it longer, or pass its predictions to nbfitq.from_predictions."
         )
 
 

@@ -100,7 +100,8 @@ def _component(model: Any, number: int, groups: Auxiliary, rows: Rows) -> Varian
     """statsmodels keeps a variance component as one small design for each group."""
     given, labels = model.exog_vc, model.group_labels
     order: Array = np.concatenate([model.row_indices[label] for label in labels])
-    matrix = sparse.csr_array(sparse.block_diag(given.mats[number], format="csr"))[np.argsort(order)]
+    blocks = [sparse.coo_array(block) for block in given.mats[number]]
+    matrix = sparse.block_diag(blocks, format="csr")[np.argsort(order)]
     columns = [name for names in given.colnames[number] for name in names]
     found = component(given.names[number], matrix, columns, groups, rows)
     owners = [label for label, names in zip(labels, given.colnames[number], strict=True) for _ in names]

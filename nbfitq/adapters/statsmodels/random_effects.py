@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ...arrays import Array
 from ...errors import FitqError
+from ...formula import match_levels
 from ...latent import Groups
 from ...spec import Rows
 from ..shared.auxiliary import Auxiliary
@@ -27,7 +28,7 @@ class GroupEffects:
     def __call__(self, table: pd.DataFrame) -> tuple[Groups, Array]:
         labels, covariates = self.groups.on(table), self.covariates(table)
         missing = pd.isna(labels) | np.isnan(covariates).any(axis=1)
-        return self.term.at(self.term.levels.get_indexer(labels), covariates), missing
+        return self.term.at(match_levels(self.term.levels, labels, self.term.grouping), covariates), missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +50,15 @@ class VarianceComponent:
                 "Fit the model with nbfitq.fit."
             )
         keys = self._keys(table)
-        places = lookup.index.get_indexer(pd.MultiIndex.from_frame(keys))
+        places = self._places(lookup.index, keys)
         values = self.covariate.on(table).astype(float)
         term = self.term.at(np.where(places < 0, -1, lookup.to_numpy()[places]), values[:, None])
         return term, keys.isna().any(axis=1).to_numpy() | np.isnan(values)
+
+    def _places(self, fitted: pd.MultiIndex, keys: pd.DataFrame) -> Array:
+        names = ["groups", *self.factors]
+        codes = [match_levels(levels, keys[k], names[k]) for k, levels in enumerate(fitted.levels)]
+        return pd.MultiIndex.from_arrays(fitted.codes).get_indexer(pd.MultiIndex.from_arrays(codes))
 
     def _keys(self, table: pd.DataFrame) -> pd.DataFrame:
         groups = self.groups.on(table) if self.groups else np.zeros(len(table))

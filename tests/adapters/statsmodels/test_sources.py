@@ -1,5 +1,6 @@
 """Which column of new data gives an offset, exposure, weight or grouping."""
 
+import io
 import pickle
 
 import numpy as np
@@ -9,10 +10,12 @@ import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
 
 import nbfitq as fq
+from nbfitq.spec import Rows
 from tests.adapters import kinds
-from tests.adapters.kinds import F
+from tests.adapters.kinds import F, quietly
 
 DATA, NEW = (table.drop(columns="log_t") for table in (kinds.DATA, kinds.NEW))
 TWINS = DATA.assign(planned=DATA.t, plot=DATA.g)
@@ -93,3 +96,25 @@ def test_the_name_of_a_logged_series_is_not_taken_for_the_offset_of_arrays():
 def test_a_wrong_name_is_refused(names, words):
     with pytest.raises(fq.FitqError, match=words):
         fq.as_model(counts(offset=LOG_T), **names)
+
+
+@pytest.mark.parametrize("dtype", [float, str, "category"])
+def test_a_group_keeps_its_effect_whatever_the_type_of_its_label(dtype):
+    fit = quietly(smf.mixedlm("grouped ~ x", DATA, groups="g", re_formula="1", vc_formula={"f": "0 + C(f)"}).fit)
+    assert_allclose(fq.as_model(fit).predict(DATA.astype({"g": dtype})), fit.fittedvalues, atol=1e-6)
+
+
+class WithoutRows(pickle.Pickler):
+    def persistent_id(self, value):
+        return "rows" if isinstance(value, Rows) else None
+
+
+def test_unused_columns_are_kept_only_in_the_rows():
+    people = DATA.assign(surname="Unmistakable")
+    fit = smf.glm("poisson ~ I(x - people.x.mean())", people, family=F.Poisson(), offset=LOG_T).fit()
+    mixed = quietly(smf.mixedlm("grouped ~ x", people, groups="g", vc_formula={"f": "0 + C(f)"}).fit)
+    ridge = fq.from_estimator(Ridge().fit(people[["x"]], people.normal), people, "normal", weights="t")
+    for model in (fq.as_model(fit), fq.as_model(mixed), ridge):
+        WithoutRows(stream := io.BytesIO()).dump(model)
+        saved = stream.getvalue()
+        assert b"Unmistakable" not in saved and b"surname" not in saved

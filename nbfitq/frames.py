@@ -1,6 +1,7 @@
 """Users' tables, taken in as pandas frames that later changes to the original cannot reach."""
 
 from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -52,6 +53,8 @@ def _as_column(values: Any) -> Any:
         return values
     if series.dtype in (nw.Categorical, nw.Enum):
         return _categories(series)
+    if series.dtype == nw.String:
+        return _text(series)
     if series.dtype.is_nested() or series.dtype in (nw.Unknown, nw.Int128, nw.UInt128):
         return np.fromiter(series.to_list(), dtype=object)
     if series.dtype.is_integer() and series.null_count():
@@ -61,16 +64,20 @@ def _as_column(values: Any) -> Any:
     return series.to_numpy()
 
 
+def _text(series: nw.Series[Any]) -> Any:
+    """Through pyarrow where there is one, which spares making an object of every cell of every unused column."""
+    return series.to_frame().to_pandas().iloc[:, 0].array if find_spec("pyarrow") else series.to_numpy()
+
+
 def _categories(series: nw.Series[Any]) -> pd.Categorical:
+    found = pd.Categorical(_text(series))
     if isinstance(series.dtype, nw.Enum):
-        return pd.Categorical(series.to_numpy(), series.dtype.categories, ordered=True)
-    labels = series.to_numpy() if series.implementation.is_polars() else series.to_list()
-    if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
-        return pd.Categorical(labels, series.cat.get_categories().to_list(), ordered=True)
+        return found.set_categories(list(series.dtype.categories), ordered=True)
+    if found.ordered:
+        return found
     # The rest list their labels as they met them, which would let the order of the rows choose the reference level.
-    found = pd.Categorical(labels)
     is_text = found.categories.inferred_type == "string"
-    return found.reorder_categories(alphabetical(found.categories)) if is_text else found
+    return found.reorder_categories(alphabetical(found.categories) if is_text else found.categories.sort_values())
 
 
 def _integers_with_gaps(series: nw.Series[Any]) -> Any:

@@ -54,7 +54,8 @@ def refuse_variants(levels: Sequence[str], name: str) -> None:
 
 def plain(label: str) -> str:
     """The label without the differences that a reader would not notice. In a genotype, such as AaBB, case counts."""
-    visible = _INVISIBLE.sub("", unicodedata.normalize("NFKC", label))
+    is_simple = label.isascii() and label.isprintable()
+    visible = label if is_simple else _INVISIBLE.sub("", unicodedata.normalize("NFKC", label))
     text = " ".join(visible.split()).rstrip(".,")
     return text if _GENOTYPE.fullmatch(folded := text.casefold()) else folded
 

@@ -3,9 +3,13 @@
 import numpy as np
 
 from ...arrays import Array, PerRow
-from ...families import Link, get_link
+from ...engine import fit_spec
+from ...families import FAMILIES, Link, get_link
 from ...model import Model
+from ...spec import INTERCEPT, Design, Matrix, Observations, Predictor, Rows, Spec, Term
 from ..shared.family_traits import has_trials, limits
+
+_CANONICAL = {"logit": "binomial", "log": "poisson", "identity": "gaussian"}
 
 
 def scale_of(model: Model) -> Link:
@@ -18,33 +22,34 @@ def calibration_line(model: Model) -> tuple[Array, Array]:
     """The intercept and slope of the response on the predictions, and their standard errors; NaN if there are none."""
     link = scale_of(model)
     x = link.predictor(model.distribution.mean)
-    rows = np.flatnonzero(np.isfinite(x))
+    rows = slice(None) if np.isfinite(x).all() else np.flatnonzero(np.isfinite(x))
     x, observed, each = x[rows], model.observed.take(rows), model.distribution.take(rows)
     nothing = np.full(2, np.nan), np.full(2, np.nan)
-    if not len(x) or np.ptp(x) <= 1e-9 * np.abs(x).max():
+    if not len(x) or np.ptp(x) <= 1e-9 * np.abs(x).max() or not np.ptp(observed.y):
         return nothing
-    centre, spread = x.mean(), x.std()
-    design = np.array([np.ones(len(x)), (x - centre) / spread])
-    line = np.array([link.predictor(np.average(observed.y, weights=observed.importance)), 0])
+    design = np.array([np.ones(len(x)), (x - x.mean()) / x.std()])
     # Weights that are fixed by the predictions keep the fit concave. For a yes-or-no response they are all one.
     weight = link.slopes(x)[0] / np.maximum(each.variance, 1e-300)
-    for _ in range(60):
-        eta = line @ design
+    line = _canonical_fit(model.rows.take(rows), observed.y, design, link, observed.counts * weight)
+    if line is None:
+        return nothing
+    eta = line @ design
+    covariance = np.linalg.inv(_gram(design, observed.counts * weight * link.slopes(eta)[0]))
+    if not (has_trials(each.family) and np.all(each.weights == 1)):  # only yes or no has a variance beyond doubt
         score = weight * (observed.y - link.mean(eta))
-        information = _gram(design, observed.counts * weight * link.slopes(eta)[0])
-        if not (np.isfinite(information).all() and np.linalg.cond(information) < 1e13):
-            break
-        inverse = np.linalg.inv(information)
-        step = inverse @ (design @ (observed.counts * score))
-        move = np.abs(step @ design).max() / (spread if link.name == "identity" else 1)
-        line += step if link.name == "identity" else step / max(1, move / (2 + np.abs(eta).max() / 2))
-        if move < 1e-8:
-            # Only a yes-or-no response has a variance that needs no checking, so the rest get a sandwich.
-            binary = has_trials(each.family) and np.all(each.weights == 1)
-            covariance = inverse if binary else inverse @ _gram(design, observed.counts * score**2) @ inverse
-            back = np.array([[1, -centre / spread], [0, 1 / spread]])
-            return back @ line, np.sqrt(np.diag(back @ covariance @ back.T).clip(0))
-    return nothing
+        covariance = covariance @ _gram(design, observed.counts * score**2) @ covariance
+    back = np.array([[1, -x.mean() / x.std()], [0, 1 / x.std()]])
+    return back @ line, np.sqrt(np.diag(back @ covariance @ back.T).clip(0))
+
+
+def _canonical_fit(rows: Rows, y: Array, design: Array, link: Link, weights: PerRow) -> Array | None:
+    """The coefficients at which the weighted residuals are orthogonal to the design, if any are finite."""
+    terms = Term(INTERCEPT, (0,)), Term("prediction", (1,), frozenset({"prediction"}))
+    predictor = Predictor(Design(Matrix.of(design.T), (INTERCEPT, "prediction"), terms), link)
+    unit = np.mean(y) if link.name == "log" else 1.0  # the search's tolerance suits counts of about one
+    observed = Observations(y / unit, counts=weights / np.mean(weights))
+    (estimate,) = fit_spec(Spec("", FAMILIES[_CANONICAL[link.name]], observed, rows, (predictor,))).estimates
+    return None if estimate.problem else estimate.coefficients + np.array([np.log(unit), 0])
 
 
 def _gram(design: Array, weights: PerRow) -> Array:

@@ -49,7 +49,7 @@ def _mend(sub: Submodel, over: bool) -> Text:
         return Text("The model was surer than these rows allow. Refit it to rows like them.")
     if not over:
         return Text("The intervals are cautious. Look for repeated rows, a cap on the response, or overfitting.")
-    if sub.family.name == "poisson" and not np.ndim(sub.observed.weights):
+    if sub.plain_counts:
         return refit(sub, "Let the counts vary more:", family="nbinom2")
     data = "data.assign(row_id=range(len(data)))"
     return refit(sub, "Give each row a random effect of its own:", formula=adding(sub, "(1 | row_id)"), data=data)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...display.parts import Text
+from ..shared.family_traits import limits
 from ..shared.residuals.pictures import qq_plot
 from .advice import refit, sibling
 from .finding import Finding, Outcome, Skipped
@@ -56,7 +57,7 @@ def _largest_gap(sub: Submodel) -> tuple[str, str, bool]:
 
 def _mend(sub: Submodel) -> Text:
     y, family = sub.observed.y, _NEXT.get(sub.family.name)
-    if sub.family.name == "gaussian" and y.min() >= 0:
+    if limits(sub.family)[0] < 0 <= y.min():
         family = "gengamma" if y.min() > 0 else "tweedie" if np.any(y % 1) else "nbinom2"
     if family is None or (sub.family.measure == "counts" and np.ndim(sub.observed.weights)):
         return Text("Look for a missing predictor that splits the rows, or transform the response.")

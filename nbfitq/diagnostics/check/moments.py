@@ -6,20 +6,18 @@ from one fixed sample of the fitted distributions, which is far steadier than th
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ...arrays import Array, PerRow, blocks
-from ...families import Distribution
+from ...arrays import Array, PerRow, blocks, take
+from ...families import Distribution, Parameter
 from ..shared.family_traits import has_trials
-from ..shared.residuals import probability_range
+from ..shared.grouping import Partition
+from ..shared.residuals import Residuals, probability_range
 from .scores import standardise
 from .tails import both_tails
-
-if TYPE_CHECKING:
-    from .submodel import Submodel
 
 _SAMPLE = 8192
 _OWN = ("spread", "trend", "skew", "tails", "zeros")
@@ -32,23 +30,23 @@ class Test(NamedTuple):
 
 
 class Moments:
-    def __init__(self, sub: "Submodel") -> None:
-        self.free, self.scaled, self.size = sub.free, sub.scaled, sub.size
-        groups, counts = sub.by_mean, np.broadcast_to(sub.observed.counts, sub.eta.shape)
+    """`groups` are of rising mean, and each has the `shrinkage` of its rows' variances. `free` was estimated."""
+
+    def __init__(
+        self, residuals: Residuals, groups: Partition, free: list[Parameter], scaled: bool, shrinkage: PerRow
+    ) -> None:
+        self.free, self.scaled = free, scaled
+        counts = np.broadcast_to(residuals.observed.counts, groups.codes.shape)
         sizes = groups.sum(counts)
+        self.size = residuals.observed.total(1.0)
         self.ranks = 2 * (sizes.cumsum() - sizes / 2) / sizes.sum() - 1
-        self.totals = np.sum([self._own_rows(sub, rows) @ counts[rows] for rows in blocks(len(counts))], axis=0)
-        rows = _representatives(sub.distribution, counts)
-        distribution = sub.distribution.take(rows)
+        own = (self._own_rows(residuals, groups, rows) @ counts[rows] for rows in blocks(len(counts)))
+        self.totals = np.sum(list(own), axis=0)
+        rows = _representatives(residuals.distribution, counts)
+        distribution = residuals.distribution.take(rows)
         y, self.weights = _sample(distribution)
         self.sample = self._functions(distribution, y, probability_range(distribution, y), groups.codes[rows])
-        # Fitting the mean shrinks each row's variance by its leverage; on new rows the estimates' errors swell it.
-        shrinkage: PerRow
-        if sub.model.in_sample:
-            shrinkage = (groups.sum(sub.matrix.quadratic(sub.inverse) * sub.information) / sizes)[groups.codes[rows]]
-        else:
-            shrinkage = -(1 + bool(sub.free)) * sub.rank * (sub.estimation_error - 1) / sub.size
-        self.distortion = -shrinkage * (self.sample[len(_OWN)] ** 2 - 1) / 2
+        self.distortion = -take(shrinkage, groups.codes[rows]) * (self.sample[len(_OWN)] ** 2 - 1) / 2
 
     def test(self, name: str, *, shape: bool = True, widening: float = 1.0) -> Test | None:
         """Of what is left of one function, if anything, once the mean and the estimated `shape` are allowed for."""
@@ -72,11 +70,10 @@ class Moments:
         """The plain total of one function over the rows."""
         return float(self.totals[_OWN.index(name)])
 
-    def _own_rows(self, sub: "Submodel", rows: slice) -> Array:
-        below, upto = (each[rows] for each in sub.residuals.range)
-        return self._functions(
-            sub.distribution.take(rows), sub.observed.y[rows], (below, upto), sub.by_mean.codes[rows]
-        )
+    def _own_rows(self, residuals: Residuals, groups: Partition, rows: slice) -> Array:
+        below, upto = (each[rows] for each in residuals.range)
+        y = residuals.observed.y[rows]
+        return self._functions(residuals.distribution.take(rows), y, (below, upto), groups.codes[rows])
 
     def _functions(self, distribution: Distribution, y: Array, span: tuple[Array, Array], codes: Array) -> Array:
         """Those of `_OWN`, then the score of the mean under four smooth weights, then the scores of the shape."""

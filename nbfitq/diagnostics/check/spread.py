@@ -6,6 +6,8 @@ import numpy as np
 
 from ...display.formats import number
 from ...display.parts import Text
+from ...families import FAMILIES
+from ..shared.family_traits import limits
 from ..shared.residuals.pictures import fitted_plot
 from .advice import refit
 from .dispersion import TINY_RATIO
@@ -48,15 +50,14 @@ def _ratios(sub: Submodel) -> list[float]:
 
 
 def _mend(sub: Submodel, grows: bool) -> Text:
-    y, name = sub.observed.y, sub.family.name
-    if name == "gaussian" and grows and y.min() >= 0:
+    y, (least, greatest) = sub.observed.y, limits(sub.family)
+    family = None
+    if grows and least < 0 <= y.min():
         family = "gamma" if y.min() > 0 else "tweedie" if np.any(y % 1) else "nbinom2"
-    elif name in ("gamma", "lognormal", "gengamma") and not grows:
+    elif not grows and sub.family.measure == "continuous" and (least, greatest) == (0, np.inf):
         family = "tweedie"
-    elif name in ("poisson", "nbinom1", "nbinom2") and not np.ndim(sub.observed.weights):
+    elif sub.plain_counts:
         family = "nbinom2" if grows else "nbinom1"
-    else:
-        family = name
-    if family == name:
+    if family is None or FAMILIES[family] == sub.family:
         return Text("Look for a missing predictor that matters more at one end, or give the noisier rows less weight.")
     return refit(sub, "Try a family whose variance follows the mean in that way:", family=family)

@@ -50,6 +50,12 @@ class Submodel:
     def binary(self) -> bool:
         return has_trials(self.family) and bool(np.all(self.observed.weights == 1))
 
+    @property
+    def plain_counts(self) -> bool:
+        """Whether the responses are counts without trials or exposure, for which any family of counts would do."""
+        counts = self.regular and self.family.measure == "counts" and not has_trials(self.family)
+        return counts and not np.ndim(self.observed.weights)
+
     @cached_property
     def size(self) -> float:
         """The number of rows, each counted as often as it stands for."""
@@ -155,7 +161,14 @@ class Submodel:
 
     @cached_property
     def moments(self) -> Moments:
-        return Moments(self)
+        return Moments(self.residuals, self.by_mean, self.free, self.scaled, self._shrinkage())
+
+    def _shrinkage(self) -> PerRow:
+        """Fitting the mean shrinks each row's variance by its leverage; on new rows the estimates' errors swell it."""
+        if not self.model.in_sample:
+            return -(1 + bool(self.free)) * self.rank * (self.estimation_error - 1) / self.size
+        leverage = self.matrix.quadratic(self.inverse) * self.information
+        return self.by_mean.sum(leverage) / self.by_mean.sum(self.observed.counts)
 
     @cached_property
     def pearson(self) -> float:

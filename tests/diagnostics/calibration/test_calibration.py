@@ -71,3 +71,12 @@ def test_constant_and_certain_predictions():
         fq.from_predictions([0, 1, 0, 1, 1, 0, 1, 1], [0, 0.2, 0.3, 0.5, 0.6, 0.7, 0.8, 1], family="binomial")
     )
     assert np.isfinite([sure.slope, sure.brier, sure.auc]).all() and "exactly 0 or 1" in repr(sure)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e12])
+def test_the_slope_does_not_depend_on_the_unit(unit):
+    rng = np.random.default_rng(0)
+    mean = rng.lognormal(size=200)
+    y = rng.gamma(2, mean / 2)
+    plain, scaled = (fq.calibration(fq.from_predictions(k * y, k * mean, family="gamma")) for k in (1, unit))
+    assert (scaled.slope, scaled.slope_se) == pytest.approx((plain.slope, plain.slope_se))

@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 
+import pandas as pd
+
 from ..errors import FitqError
 from ..formula.columns import levels_of, read_column, subset
 from ..spec import Design, Spec, Term
 from .variables import variable
 
 _FACTOR_CALL = re.compile(r"(?:C|factor)\(([^,()]+)(,.*)?\)")
+_FIRST_ROWS = 10_000  # which usually hold every level
 Piece = tuple[str, str]  # a factor of a term, and what stands in brackets after it
 
 
@@ -42,14 +45,19 @@ def _column(factor: str) -> str:
 
 def _reference(spec: Spec, factor: str, contrasted: Collection[str]) -> str | None:
     """The one level that has no coefficient, if the data can tell which."""
+    known = set(map(_plain, contrasted))
     try:
         values = variable(spec, _column(factor))
-        column, _ = read_column(values, factor, as_labels=True)
+        levels = _levels(values.iloc[:_FIRST_ROWS])
+        levels = levels if known < levels else _levels(values)
     except FitqError:
         return None
-    levels = {_plain(str(level)) for level in levels_of(subset(column, None))[1]}
-    known = set(map(_plain, contrasted))
     return (levels - known).pop() if known < levels and len(levels - known) == 1 else None
+
+
+def _levels(values: pd.Series) -> set[str]:
+    column, _ = read_column(values, str(values.name), as_labels=True)
+    return {_plain(str(level)) for level in levels_of(subset(column, None))[1]}
 
 
 def _label(factor: str, level: str, references: dict[str, str | None]) -> str:

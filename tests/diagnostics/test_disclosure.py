@@ -72,6 +72,9 @@ RESULTS = {
     "field in time": lambda: model("in time"),
     "mesh": lambda: fq.make_mesh(rows(), ["east", "north"], cutoff=40),
     "compare": lambda: fq.compare(model("linear"), model("field")),
+    "anova": lambda: fq.anova(model("linear")),
+    "compare_deviance": lambda: fq.compare_deviance(model("linear")),
+    "cross_validate": lambda: fq.cross_validate(model("linear"), folds=3),
 }
 
 

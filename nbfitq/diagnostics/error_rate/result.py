@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ...arrays import total
 from ...display import charts, formats
 from ...display.disclosure import FEWEST
 from ...display.parts import Figure, KeyFigures, Note, Part, Reading, Section, Stat, Table
@@ -136,9 +137,9 @@ def _calls(model: Model) -> tuple[tuple[float, float], ...]:
 
 
 def _few_calls(model: Model) -> bool:
-    called = model.distribution.mean > _THRESHOLD
-    heads = headcounts(model.observed, model.family)
-    return any(0 < np.sum(heads * side) < FEWEST for side in (called, ~called))
+    called, heads = model.distribution.mean > _THRESHOLD, headcounts(model.observed, model.family)
+    events = total(called, heads, len(called))
+    return any(0 < size < FEWEST for size in (events, total(1.0, heads, len(called)) - events))
 
 
 def _wrong(calls: Sequence[tuple[float, float]]) -> float:

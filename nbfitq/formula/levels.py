@@ -63,6 +63,11 @@ def is_among(values: Any, choices: Iterable[Any]) -> Any:
     return np.array([*(_value(label) in wanted for label in found), False]).take(codes)
 
 
+def shown(levels: pd.Index) -> pd.Index:
+    """Levels as they name columns: dates without a time of day, where they have none."""
+    return levels.astype(str) if levels.dtype.kind in "Mm" else levels
+
+
 def unseen_note(kind: str, name: str, count: int, rows: int) -> str:
     return f"The model has not seen {plural(count, kind)} of {name!r}, so there is no effect for {plural(rows, 'row')}."
 

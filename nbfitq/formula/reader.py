@@ -75,42 +75,46 @@ class Reader:
     def read(self, table: pd.DataFrame, weights: Mapping[str, Any] | None, wanted: Array | None = None) -> Spec:
         """With `weights` of None, the response is not read, and `wanted` may mark the rows to use."""
         notes = [f"{name!r} is not a column, so the variable of that name was used." for name in self.names.borrowed]
+        table = self._with_borrowed(table)
+        if weights is None:
+            columns = self._columns(table, False, wanted)
+            observations = Observations(np.full(len(columns), np.nan))
+        else:
+            columns, observations = self._observed(table, weights, notes)
+        predictors = self._predictors(columns)
+        fields = (term for each in predictors for term in each.latent if isinstance(term, Field))
+        notes = [*columns.notes, *notes, *(note for field in fields for note in field.mesh.notes)]
+        return Spec(self.formula, self.family, observations, columns.rows, predictors, reader=self, notes=tuple(notes))
+
+    def _with_borrowed(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The first table gains the caller's variables that serve as columns. Later ones must bring their own."""
         while self.names.borrowed:
             name, values = self.names.borrowed.popitem()
             table = table.assign(**{name: aligned(values, table, repr(name)).array})
-        given = {kind: _weights(source, table, kind) for kind, source in (weights or {}).items()}
-        if given and not (usable := np.logical_and.reduce([values > 0 for values in given.values()])).all():
-            wanted, notes = usable, [*notes, f"Dropped {plural((~usable).sum(), 'row')} with a zero or missing weight."]
-        columns = self._columns(table, weights is not None, wanted)
-        if weights is None:
-            observations = Observations(np.full(len(columns), np.nan))
-        else:
-            y, trials, event = self.response.encode(columns)
-            if trials is not None and not trials.all():
-                notes.append(f"Dropped {plural((trials == 0).sum(), 'row')} with no trials.")
-                kept = np.ones(len(table), dtype=bool) if wanted is None else wanted.copy()
-                kept[columns.rows.positions[trials == 0]] = False
-                columns, y, trials = self._columns(table, True, kept), y[trials > 0], trials[trials > 0]
-            used: dict[str, PerRow] = {kind: values[columns.rows.positions] for kind, values in given.items()}
-            name = self.names.restore(self.response.expression, quote=False)
-            observations, more = observe(
-                y, name, self.family, used.get("weights", 1.0), used.get("freq_weights", 1.0), trials
-            )
-            observations = replace(observations, event=event)
-            notes += more + [f"The event is {name} = {event!r}."] * (event is not None)
-        predictors = self._predictors(columns)
-        notes += [
-            note for each in predictors for term in each.latent if isinstance(term, Field) for note in term.mesh.notes
-        ]
-        return Spec(
-            self.formula,
-            self.family,
-            observations,
-            columns.rows,
-            predictors,
-            reader=self,
-            notes=(*columns.notes, *notes),
-        )
+        return table
+
+    def _observed(
+        self, table: pd.DataFrame, weights: Mapping[str, Any], notes: list[str]
+    ) -> tuple[Columns, Observations]:
+        """The rows that have weight and trials, and their response. It adds to the notes."""
+        given = {kind: _weights(source, table, kind) for kind, source in weights.items()}
+        usable = np.ones(len(table), dtype=bool)
+        for values in given.values():
+            usable &= values > 0
+        if not (all_usable := usable.all()):
+            notes.append(f"Dropped {plural((~usable).sum(), 'row')} with a zero or missing weight.")
+        columns = self._columns(table, True, None if all_usable else usable)
+        y, trials, event = self.response.encode(columns)
+        if trials is not None and not trials.all():
+            notes.append(f"Dropped {plural((trials == 0).sum(), 'row')} with no trials.")
+            usable[columns.rows.positions[trials == 0]] = False
+            columns = self._columns(table, True, usable)
+            y, trials = y[trials > 0], trials[trials > 0]
+        used: dict[str, PerRow] = {kind: values[columns.rows.positions] for kind, values in given.items()}
+        name = self.names.restore(self.response.expression, quote=False)
+        observed, more = observe(y, name, self.family, used.get("weights", 1.0), used.get("freq_weights", 1.0), trials)
+        notes += more if event is None else [*more, f"The event is {name} = {event!r}."]
+        return columns, replace(observed, event=event)
 
     def _columns(self, table: pd.DataFrame, with_response: bool, wanted: Array | None) -> Columns:
         expressions = [self.response.expression] if with_response else []

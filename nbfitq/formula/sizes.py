@@ -10,6 +10,7 @@ from ..limits import enforce
 from .columns import kind_of, levels_of
 from .evaluation import Columns
 from .levels import refuse_rounded
+from .untidy import refuse_dates_as_text
 
 AS_FACTOR = re.compile(r"(?:(?:C|factor|relevel)\()+(_v\d+_)[,)]")
 _SPLINE = re.compile(r"(?:bs|cr|cc|cs|ns|rcs|poly)\(")
@@ -22,6 +23,8 @@ def factor_levels(alias: str, columns: Columns, explicit: bool) -> pd.Index:
     levels = values.categories if isinstance(values, pd.Categorical) else levels_of(pd.unique(values))[1]
     refuse_rounded(levels, name)
     enforce("levels of a fixed factor", len(levels), f"That factor is {name!r}. {_USE_RANDOM}")
+    if not explicit and len(levels) > max(12, len(columns) / 2) and levels.inferred_type == "string":
+        refuse_dates_as_text(levels, name)
     if not explicit and len(levels) > max(50, 0.9 * len(columns)):
         raise FitqError(
             f"{name!r} is text with a different value in nearly every row, such as {listing(levels, 3)}. "

@@ -12,6 +12,7 @@ from ..arrays import Array
 from ..errors import FitqError, listing
 
 _NUMBER = re.compile(r"[\s$€£<>(]*[-+−]?[\s$€£]*[.,]?\d[\d\s.,']*(?:[eE][-+]?\d+)?[\s%$€£)]*")
+_DATE = re.compile(r"\s*\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{2,4}\b.*")
 _OPEN_ENDED = re.compile(r"\s*[<>≤≥].*|.*\d\s*\+\s*")
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1[ /]?)+")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\ufeff]")
@@ -24,11 +25,20 @@ def refuse_numbers_as_text(levels: Sequence[str], name: str) -> None:
     numeric = sum(_NUMBER.fullmatch(level) is not None for level in sample)
     if 3 * numeric <= 2 * len(sample) or _are_classes(sample):
         return
+    refuse_dates_as_text(sample, name)
     odd = [level for level in levels if not re.fullmatch(r"-?\d+\.?\d*", level)]
     raise FitqError(
         f"{name!r} looks like numbers but is stored as text, such as {listing(odd or levels, 4)}. Read it as numbers "
         "(see `decimal`, `thousands` and `na_values` in pandas.read_csv) or, if these are labels, wrap it in C(...)."
     )
+
+
+def refuse_dates_as_text(levels: Sequence[Any], name: str) -> None:
+    if all(_DATE.fullmatch(str(level)) for level in levels):
+        raise FitqError(
+            f"{name!r} looks like dates but is stored as text, such as {listing(levels, 3)}. Convert it with "
+            "pandas.to_datetime (see `dayfirst`) or, for a level each, wrap it in C(...)."
+        )
 
 
 def _are_classes(levels: Sequence[str]) -> bool:

@@ -88,6 +88,12 @@ def test_a_date_with_a_time_zone_is_read_by_its_own_clock():
     assert_allclose(column_of("I(t >= first)", frame, first=local[0].date()), DAY[0] <= DAY)
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%d.%m.%Y", "%Y-%m-%d %H:%M", "%d-%b-%y"])
+def test_dates_left_as_text_do_not_become_a_level_a_row(form):
+    with pytest.raises(fq.FitqError, match="looks like dates"):
+        fq.fit("y ~ t", FRAME.assign(t=pd.to_datetime(DAY, unit="D").strftime(form))[:30])
+
+
 def test_numbers_do_not_pass_for_dates_in_new_data():
     model = fq.fit("y ~ t", FRAME.assign(t=pd.to_datetime(DAY, unit="D")))
     with pytest.raises(fq.FitqError, match="held dates"):

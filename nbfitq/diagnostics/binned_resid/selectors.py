@@ -41,8 +41,7 @@ class Selectors:
 
     def parts(self) -> list[Part]:
         options = {_label(term): partial(self._along, term) for term in self._terms}
-        panels = [self._panel(each, self.term, self.n_bins) for each in self.models if len(each.bins.shown)]
-        return [Switch("Term", options, _label(self.term)), *view.tables(panels, _label(self.term))]
+        return [Switch("Term", options, _label(self.term))]
 
     @cached_property
     def _terms(self) -> list[str | None]:
@@ -97,7 +96,10 @@ class Selectors:
         readings = [
             reading(panel.table, each.model, along, self.bounds) for panel, each in zip(panels, models, strict=True)
         ]
-        return view.charts_and_readings(panels, readings, term, self.bounds == "model")
+        return [
+            *view.charts_and_readings(panels, readings, term, self.bounds == "model"),
+            *view.tables(panels, _label(term)),
+        ]
 
     def _panel(self, binned: BinnedModel, term: str | None, count: int) -> view.Panel:
         bins, model = self._bins(binned, term, count), binned.model

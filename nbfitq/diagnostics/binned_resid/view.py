@@ -43,7 +43,7 @@ def charts_and_readings(
 
 def tables(panels: Sequence[Panel], term: str) -> list[Part]:
     return [
-        Section(f"Table of bins: {term}{panel.name and ', '}{panel.name}", [_table(panel, term)], collapsed=True)
+        Section(f"Table of bins: {term}{panel.name and ', '}{panel.name}", partial(_table, panel, term), collapsed=True)
         for panel in panels
         if len(panel.table) <= _MOST_TABULATED
     ]
@@ -85,8 +85,10 @@ def _chart(panel: Panel, term: str | None, domain: tuple[float, float] | None) -
     )
 
 
-def _table(panel: Panel, term: str) -> Table:
-    table = panel.table
+def _table(panel: Panel, term: str) -> list[Part]:
+    # Every choice of the selectors has a table, and their full digits would be most of a report.
+    means = ["observed", "expected", "ybar", "lower", "upper"]
+    table = panel.table.assign(**{name: panel.table[name].map(_shortened) for name in means})
     kind: Kind = "percent" if panel.percent else "number"
     digits = percent_digits(table["expected"]) if panel.percent else None
     columns = [
@@ -98,4 +100,8 @@ def _table(panel: Panel, term: str) -> Table:
         Column("lower", "Band from", kind, digits=digits, unit="gap"),
         Column("upper", "Band to", kind, digits=digits, unit="gap"),
     ]
-    return Table(table, columns, tones=dict.fromkeys(table.index[~table["inside"]], "warning"))
+    return [Table(table, columns, tones=dict.fromkeys(table.index[~table["inside"]], "warning"))]
+
+
+def _shortened(value: float) -> float:
+    return float(f"{value:.4g}") if abs(value) < 1 else round(value, 3)

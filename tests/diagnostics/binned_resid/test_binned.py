@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import stats
 
 import nbfitq as fq
-from nbfitq.display.parts import Figure, Reading, children
+from nbfitq.display.parts import Figure, Reading, Table, children
 from nbfitq.families import FAMILIES, Distribution
 from tests.diagnostics.logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
 
@@ -219,6 +219,8 @@ def test_every_predictor_and_several_bin_counts_can_be_chosen_and_clicked():
     (figure,) = shown(counts.options["20"](), Figure)
     direct = fq.binned_resid(model, "z", 20).to_frame()
     assert [point["y"] for point in figure.spec()["datasets"]["main"]] == approx(direct["ybar"].tolist(), rel=1e-3)
+    (table,) = shown(counts.options["20"](), Table)
+    pd.testing.assert_series_equal(table.frame["ybar"], direct["ybar"], rtol=1e-3)
     pd.testing.assert_frame_equal(figure.select([0, 1]), data.nsmallest(100, "z").sort_index())
 
 

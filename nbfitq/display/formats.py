@@ -61,7 +61,7 @@ def column(values: Sequence[Any], kind: Kind, digits: int | None = None) -> list
     ['1.50', '22.25', '–']
     """
     kind = resolve(kind, values)
-    if digits is None and kind in ("number", "signed", "count"):
+    if digits is None and kind in ("number", "signed", "count", "percent"):
         digits = shared_decimals(values, kind)
     return [BLANK if pd.isna(value) else _cell(value, kind, digits) for value in values]
 
@@ -87,9 +87,16 @@ def _decimals(value: float, figures: int = 3) -> int:
     return max(0, figures - 1 - math.floor(math.log10(abs(value)))) if value else 0
 
 
+def _percent_decimals(typical: float) -> int:
+    """One, or for rare events enough that they do not all read 0.0%."""
+    return 1 if typical >= 0.5 or typical < 1e-6 else _decimals(typical, figures=2)
+
+
 def shared_decimals(values: Sequence[Any], kind: Kind) -> int | None:
     """Enough for the smaller values of a column; None when their sizes differ so much that each needs its own."""
     sizes = sorted(abs(value) for value in values if not pd.isna(value) and value and math.isfinite(value))
+    if kind == "percent":
+        return _percent_decimals(100 * sizes[len(sizes) // 2]) if sizes else 1
     if kind == "count" or not sizes:
         return 0 if all(size == round(size) for size in sizes) else 1
     typical = _decimals(sizes[(len(sizes) - 1) // 2])

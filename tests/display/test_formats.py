@@ -46,3 +46,15 @@ def test_columns(values, kind, digits, expected):
 )
 def test_a_p_value_stays_on_its_side_of_five_percent(p, expected):
     assert formats.p_value(p) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ([-0.254127, 0.0029, 0.05], ["−25.4%", "0.3%", "5.0%"]),
+        ([0.00012, 0.00034], ["0.012%", "0.034%"]),
+        ([0], ["0.0%"]),
+    ],
+)
+def test_percentages_get_the_decimals_that_they_need(values, shown):
+    assert formats.column(values, "percent", formats.shared_decimals(values, "percent")) == shown

@@ -1,9 +1,9 @@
-import type { TooltipHandler, View } from "vega";
 import type { TopLevelSpec } from "vega-lite";
-import { all, div } from "./dom";
-import type { Columns, Host } from "./host";
+import { all, div, one } from "./dom";
+import { fitted } from "./fit";
+import type { Columns, Host, Spec } from "./host";
 import { enablePoints } from "./points";
-import { hideTip, showTip } from "./tip";
+import { enableTips } from "./tip";
 
 const disposers = new WeakMap<Element, () => void>();
 
@@ -12,8 +12,7 @@ export async function drawChart(plot: HTMLElement, host: Host): Promise<void> {
   const closed = plot.closest("details:not([open])");
   if (closed) return closed.addEventListener("toggle", () => drawChart(plot, host), { once: true });
   try {
-    const view = await createView(plot, host);
-    disposers.set(plot, followWidth(plot, view));
+    await followWidth(plot, host);
   } catch (error) {
     if (!plot.querySelector("img")) plot.replaceChildren(div("fq-quiet", "The chart could not be drawn."));
     throw error;
@@ -28,48 +27,53 @@ export function discardCharts(root: HTMLElement, host?: Host): void {
   }
 }
 
-async function createView(plot: HTMLElement, host: Host): Promise<View> {
-  const { compile, parse, View } = await host.vega();
-  const key = plot.dataset.chart ?? "";
-  const { datasets: _, ...spec } = host.content.specs[key] ?? {};
-  if (spec.autosize && plot.clientWidth) spec.width = plot.clientWidth;
-  plot.toggleAttribute("data-fluid", Boolean(spec.autosize));
-  spec.config = { ...(spec.config as object), font: "system-ui, sans-serif" };
+/** Draw, and draw again at each new width. */
+async function followWidth(plot: HTMLElement, host: Host): Promise<void> {
+  let room = 0;
+  const redraw = async () => {
+    const width = plot.clientWidth;
+    room = width;
+    const svg = await fitted(specOf(plot, host), width, (spec) => draw(plot, spec, host));
+    if (room === width) replaceDrawing(plot, svg, host);
+  };
+  await redraw();
+  const observer = new ResizeObserver(() => {
+    requestAnimationFrame(() => plot.clientWidth && plot.clientWidth !== room && redraw());
+  });
+  observer.observe(plot);
+  disposers.set(plot, () => observer.disconnect());
+}
 
+function replaceDrawing(plot: HTMLElement, svg: SVGSVGElement, host: Host): void {
+  const canvas = div("fq-canvas");
+  canvas.ariaHidden = "true";
+  canvas.append(svg);
+  const first = !plot.querySelector(".fq-canvas");
+  plot.replaceChildren(canvas);
+  if (first) svg.querySelector(".points_marks path") ? enablePoints(plot, host) : enableTips(plot);
+  plot.dispatchEvent(new Event("fq-selection"));
+}
+
+function specOf(plot: HTMLElement, host: Host): Spec {
+  const { datasets: _, ...spec } = host.content.specs[plot.dataset.chart ?? ""] ?? {};
+  return { ...spec, config: { ...(spec.config as object), font: "system-ui, sans-serif" } };
+}
+
+async function draw(plot: HTMLElement, spec: Spec, host: Host): Promise<SVGSVGElement> {
+  const { compile, parse, View } = await host.vega();
   const compiled = compile(spec as unknown as TopLevelSpec).spec;
   for (const source of compiled.data ?? []) {
-    const columns = host.content.data[key]?.[source.name];
+    const columns = host.content.data[plot.dataset.chart ?? ""]?.[source.name];
     if (columns) Object.assign(source, { values: records(columns) });
   }
-  const canvas = div("fq-canvas");
-  const tooltip: TooltipHandler = (_handler, event, _item, fields) => {
-    if (plot.role === "application") return; // bins show the tip of the nearest point instead
-    fields ? showTip(plot, fields, event.clientX, event.clientY) : hideTip(plot);
-  };
-  const view = new View(parse(compiled), { renderer: "svg", container: canvas, tooltip });
+  const container = div("");
+  const view = new View(parse(compiled), { renderer: "svg", container, tooltip: () => {} });
   await view.runAsync();
-  plot.replaceChildren(canvas);
-  canvas.ariaHidden = "true";
-  enablePoints(plot, host);
-  return view;
+  view.finalize(); // the drawing stays, and needs none of Vega's listeners
+  return one<SVGSVGElement>(container, "svg");
 }
 
 function records(columns: Columns): object[] {
   const entries = Object.entries(columns);
   return (entries[0]?.[1] ?? []).map((_, row) => Object.fromEntries(entries.map(([name, all]) => [name, all[row]])));
-}
-
-/** Redraw at each new width; maps keep their shape and are scaled by CSS. Returns what frees the chart. */
-function followWidth(plot: HTMLElement, view: View): () => void {
-  let width = plot.clientWidth;
-  const observer = new ResizeObserver(() => {
-    if (!plot.clientWidth || plot.clientWidth === width) return;
-    width = plot.clientWidth;
-    requestAnimationFrame(() => view.width(width).runAsync());
-  });
-  if ("fluid" in plot.dataset) observer.observe(plot);
-  return () => {
-    observer.disconnect();
-    view.finalize();
-  };
 }

@@ -2,6 +2,7 @@ import type * as VegaModule from "./vega";
 
 export type Vega = typeof VegaModule;
 export type Columns = Record<string, unknown[]>;
+export type Spec = Record<string, unknown>;
 export type Row = { table: string; row: number };
 export type Points = { chart: string; points: number[] };
 
@@ -9,7 +10,7 @@ export type Points = { chart: string; points: number[] };
 export interface Content {
   html: string;
   views: Record<string, string>;
-  specs: Record<string, Record<string, unknown>>;
+  specs: Record<string, Spec>;
   data: Record<string, Record<string, Columns>>;
 }
 
@@ -25,7 +26,8 @@ export interface Host {
   /** Resolves once `content` has every alternative of the selectors. */
   complete: Promise<unknown>;
   vega(): Promise<Vega>;
-  details(row: Row): Promise<string>;
+  /** The HTML that a row or a folded section opens to. */
+  view(key: string): Promise<string>;
   row?: Shared<Row>;
   points?: Shared<Points>;
 }

@@ -18,6 +18,6 @@ for (const section of all(document, "main > section")) {
     content,
     complete: Promise.resolve(),
     vega: () => (vega ??= open(packed.vega).then(importVega)),
-    details: async ({ table, row }) => content.views[`${table}.${row}`] ?? "",
+    view: async (key) => content.views[key] ?? "",
   });
 }

@@ -5,17 +5,18 @@ import type { Host } from "./host";
 
 /** A row of the table, with the line under it if it has one. */
 type Entry = HTMLTableSectionElement;
-type Enliven = (details: HTMLElement) => Promise<void>;
+/** Puts the view with this key into a container, and brings it to life. */
+type Fill = (container: HTMLElement, key: string) => Promise<void>;
 const words = new Intl.Collator(undefined, { numeric: true });
 
-export function enableTable(sheet: HTMLElement, host: Host, enliven: Enliven): void {
+export function enableTable(sheet: HTMLElement, host: Host, fill: Fill): void {
   const table = one<HTMLTableElement>(sheet, "table");
   const rows = [...table.tBodies];
   const headings = all<HTMLTableCellElement>(table, "thead th");
   for (const button of all<HTMLButtonElement>(table, "button")) button.disabled = false;
   for (const heading of headings) heading.addEventListener("click", () => cycleSort(heading, headings, rows));
-  for (const row of rows.filter((each) => each.querySelector("button"))) enableRow(row, sheet, host, enliven);
-  enableCopy(one(sheet, ".fq-copy"), table);
+  for (const row of rows.filter((each) => each.querySelector("button"))) enableRow(row, sheet, host, fill);
+  enableCopy(sheet);
 }
 
 /** Ascending, then descending, then back to the original order. */
@@ -39,18 +40,20 @@ function openedUnder(row: HTMLElement): HTMLElement | null {
   return row.nextElementSibling?.matches(".fq-opened") ? (row.nextElementSibling as HTMLElement) : null;
 }
 
-function enableRow(row: Entry, sheet: HTMLElement, host: Host, enliven: Enliven): void {
+function enableRow(row: Entry, sheet: HTMLElement, host: Host, fill: Fill): void {
   const address = { table: sheet.dataset.table ?? "", row: Number(row.dataset.row) };
   const opener = row.querySelector(".fq-opens");
   const shared = "select" in sheet.dataset ? host.row : undefined;
-  if (shared?.get().table === address.table && shared.get().row === address.row) row.ariaCurrent = "true";
+  const mark = () => {
+    const chosen = shared?.get();
+    row.ariaCurrent = chosen?.table === address.table && chosen.row === address.row ? "true" : null;
+  };
+  mark();
+  sheet.addEventListener("fq-selection", mark);
   if (opener) opener.ariaExpanded = "false";
 
   row.addEventListener("click", async () => {
-    if (shared) {
-      for (const each of row.parentElement?.children ?? []) each.ariaCurrent = each === row ? "true" : null;
-      shared.set(address);
-    }
+    shared?.set(address);
     if (!opener) return;
     const opened = openedUnder(row);
     opener.ariaExpanded = String(!opened);
@@ -58,9 +61,7 @@ function enableRow(row: Entry, sheet: HTMLElement, host: Host, enliven: Enliven)
       discardCharts(opened, host);
       opened.remove();
     } else {
-      const details = openUnder(row);
-      details.innerHTML = await host.details(address);
-      await enliven(details);
+      await fill(openUnder(row), `${address.table}.${address.row}`);
     }
   });
 }
@@ -68,7 +69,6 @@ function enableRow(row: Entry, sheet: HTMLElement, host: Host, enliven: Enliven)
 function openUnder(row: Entry): HTMLElement {
   const opened = Object.assign(document.createElement("tbody"), { className: "fq-opened" });
   const details = div("fq-parts");
-  details.append(div("fq-quiet fq-waiting", "Waiting for the kernel. If it was restarted, run this cell again."));
   Object.assign(opened.insertRow().insertCell(), { colSpan: row.rows[0]?.cells.length }).append(details);
   row.after(opened);
   return details;

@@ -1,6 +1,41 @@
-import { div } from "./dom";
+import { all, div } from "./dom";
+
+/** Vega keeps each mark's item on its SVG element. */
+export type Mark = SVGElement & { __data__: { datum: { key: number }; tooltip?: Record<string, unknown> } };
 
 const GAP = 14;
+const FINGER = 24;
+
+/** Show the tip of the mark under the pointer, or of one near a finger. */
+export function enableTips(plot: HTMLElement): void {
+  const follow = (event: PointerEvent) => {
+    const under = (event.target as Partial<Mark>).__data__?.tooltip;
+    const fields = under ?? (event.pointerType === "touch" ? nearFinger(plot, event) : undefined);
+    fields ? showTip(plot, fields, event.clientX, event.clientY) : hideTip(plot);
+  };
+  plot.addEventListener("pointermove", follow);
+  plot.addEventListener("pointerup", follow);
+  onLeaving(plot, () => hideTip(plot));
+}
+
+/** A finger leaves as it lifts, so its tip stays until a tap elsewhere. */
+export function onLeaving(plot: HTMLElement, leave: () => void): void {
+  plot.addEventListener("pointerleave", (event) => {
+    if (event.pointerType !== "touch") return leave();
+    document.addEventListener("pointerdown", leave, { once: true, capture: true });
+  });
+}
+
+export function centre(mark: Element): [number, number] {
+  const box = mark.getBoundingClientRect();
+  return [box.left + box.width / 2, box.top + box.height / 2];
+}
+
+function nearFinger(plot: HTMLElement, event: PointerEvent): Record<string, unknown> | undefined {
+  const marks = all<Mark>(plot, ".role-mark > *").filter((mark) => mark.__data__?.tooltip);
+  const distances = marks.map(centre).map(([x, y]) => Math.hypot(x - event.clientX, y - event.clientY));
+  return marks[distances.indexOf(Math.min(FINGER, ...distances))]?.__data__.tooltip;
+}
 
 /** Show labelled values beside a point on the screen, inside the plot. */
 export function showTip(plot: HTMLElement, fields: Record<string, unknown>, clientX: number, clientY: number): void {

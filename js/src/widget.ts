@@ -3,6 +3,7 @@ import type { AnyModel, RenderProps } from "@anywidget/types";
 import { discardCharts } from "./chart";
 import { all, div } from "./dom";
 import { type Content, type Host, importVega, type Points, type Row, unpack, type Vega } from "./host";
+import { takeOver } from "./standin";
 import { enliven } from "./view";
 
 /** The traits of Python's `ResultWidget`. */
@@ -10,7 +11,7 @@ interface Traits {
   content: DataView<ArrayBuffer>;
   rest: DataView<ArrayBuffer>;
   vega: { model: string; digest: string };
-  stand_ins: string[];
+  stand_in: string;
   chosen_row: Partial<Row>;
   chosen_points: Partial<Points>;
 }
@@ -26,28 +27,22 @@ async function render({ model, el }: RenderProps<Traits>): Promise<() => void> {
   root.innerHTML = host.content.html;
   root.addEventListener("keydown", keepFromNotebook);
   const announce = () => {
-    for (const plot of all(root, "[data-chart]")) plot.dispatchEvent(new Event("fq-selection"));
+    for (const each of all(root, "[data-select]")) each.dispatchEvent(new Event("fq-selection"));
   };
-  model.on("change:chosen_points", announce);
-  takeOver(root, host, `:is(${model.get("stand_ins").map((mark) => `.${mark}`)})`);
+  const selections = ["change:chosen_points", "change:chosen_row"];
+  for (const change of selections) model.on(change, announce);
+  forgetUnseenPoints(root, host);
+  takeOver(root, model.get("stand_in"), () => enliven(root, host));
   return () => {
-    model.off("change:chosen_points", announce);
+    for (const change of selections) model.off(change, announce);
     discardCharts(root);
   };
 }
 
-/** Stay out of sight until drawn, then hide the static form, which comes back if this view goes or fails. */
-async function takeOver(root: HTMLElement, host: Host, standIn: string): Promise<void> {
-  root.style.cssText = "height: 0; overflow: hidden; visibility: hidden";
-  try {
-    await enliven(root, host);
-  } catch (error) {
-    console.error(error);
-    if (document.querySelector(standIn)) return;
-  }
-  const rule = `${standIn}, .jp-OutputArea-child:has(> .jp-OutputArea-output > ${standIn}) { display: none }`;
-  root.append(Object.assign(document.createElement("style"), { textContent: rule }));
-  root.style.cssText = "";
+/** After a reload the selectors are as they began, and Python must not keep rows that nothing shows as selected. */
+function forgetUnseenPoints(root: HTMLElement, host: Host): void {
+  const chart = host.points?.get().chart;
+  if (chart && !root.querySelector(`[data-chart="${chart}"]`)) host.points?.set({});
 }
 
 /** Notebooks take plain keys as commands (Enter edits the cell, "d" twice deletes it), even from a focused control. */
@@ -69,7 +64,7 @@ async function connect(model: Model): Promise<Host> {
     content,
     complete: receiveRest(model).then((rest) => add(content, rest)),
     vega: () => sharedVega(model),
-    details: (row) => fetchDetails(model, row, content),
+    view: (key) => fetchView(model, key, content),
     row: shared("chosen_row"),
     points: shared("chosen_points"),
   };
@@ -87,9 +82,8 @@ function sharedVega(model: Model): Promise<Vega> {
   return vega;
 }
 
-async function fetchDetails(model: Model, wanted: Row, content: Content): Promise<string> {
-  const key = `${wanted.table}.${wanted.row}`;
-  content.views[key] ??= await add(content, await ask(model, wanted));
+async function fetchView(model: Model, key: string, content: Content): Promise<string> {
+  content.views[key] ??= await add(content, await ask(model, key));
   return content.views[key];
 }
 
@@ -108,15 +102,15 @@ function receiveRest(model: Model): Promise<BlobPart> {
   });
 }
 
-function ask(model: Model, wanted: Row): Promise<BlobPart> {
+function ask(model: Model, view: string): Promise<BlobPart> {
   return new Promise((resolve) => {
-    const receive = (answered: Row, buffers: DataView[]) => {
-      if (answered.table !== wanted.table || answered.row !== wanted.row) return;
+    const receive = (answered: { view: string }, buffers: DataView[]) => {
+      if (answered.view !== view) return;
       model.off("msg:custom", receive);
       resolve(buffers[0] as BlobPart);
     };
     model.on("msg:custom", receive);
-    model.send(wanted);
+    model.send({ view });
   });
 }
 

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from ..errors import FitqError
 from .grid import SYMBOLS, Grid, is_best, lay_out
 from .images import Image, to_image
-from .parts import ChartSpec, Figure, Note, Part, SideBySide, Switch, Table, children
+from .parts import ChartSpec, Figure, Note, Part, Section, SideBySide, Switch, Table, children
 from .text import stat_text
 
 HERE = Path(__file__).parent
@@ -34,6 +34,7 @@ class Store:
     charts: dict[str, ChartSpec] = field(default_factory=dict)
     parts: dict[str, Any] = field(default_factory=dict)
     postponed: dict[str, Callable[[], str]] = field(default_factory=dict)  # views that nothing shows yet
+    on_demand: dict[str, Callable[[], str]] = field(default_factory=dict)  # views that a widget asks the kernel for
 
     def key(self, part: Part) -> str:
         key = str(len(self.parts))
@@ -116,14 +117,20 @@ class Page:
         return Markup(shown), keys
 
     def add_table(self, table: Table, grid: Grid) -> str:
-        key = self.store.key(table)
-        if table.details and self.form == "report":
-            self.store.views |= {f"{key}.{row}": self.details(table, row) for row in range(len(grid.rows))}
+        key, in_row = self.store.key(table), replace(self, deferred=True, in_row=True)
+        if table.details:
+            for row, (label, _) in enumerate(grid.rows):
+                self._offer(f"{key}.{row}", partial(in_row.attempt, partial(table.details, label)))
         return key
 
-    def details(self, table: Table, row: int) -> Markup:
-        assert table.details
-        return replace(self, deferred=True, in_row=True).attempt(partial(table.details, table.frame.index[row]))
+    def add_folded(self, section: Section) -> str:
+        """The key of a section that is sent when it opens, since each option of a selector may have one."""
+        key = self.store.key(section)
+        self._offer(key, partial(self.inside, section))
+        return key
+
+    def _offer(self, key: str, view: Callable[[], str]) -> None:
+        (self.store.on_demand if self.form == "widget" else self.store.postponed)[key] = view
 
     def spec(self, figure: Figure) -> ChartSpec | None:
         if self.in_row and self.opens_to == "no charts":
@@ -137,12 +144,16 @@ class Page:
         self.store.charts[key] = spec
         return key
 
-    def image(self, spec: ChartSpec) -> Image:
-        return to_image({**spec, "width": COLUMN_WIDTH} if self.narrow and "autosize" in spec else spec)
+    def image(self, spec: ChartSpec) -> Image | str:
+        """The chart's image, or the reason why it has none."""
+        try:
+            return to_image({**spec, "width": COLUMN_WIDTH} if self.narrow and "autosize" in spec else spec)
+        except FitqError as error:
+            return str(error)
 
 
 def static(title: str, parts: Sequence[Part], notes: Sequence[str]) -> str:
-    """HTML with no script and no style sheet, which survives an untrusted notebook."""
+    """HTML with no script and no style sheet, which survives an untrusted notebook and a sanitised export."""
     html = Page("static").result(title, parts, notes)
     # The user's text has its quotes escaped, so only our own attributes can match.
     return re.sub(r' class="([^"]*)"(?: style="([^"]*)")?', _inline_style, str(html))

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections import defaultdict
 from typing import NamedTuple
 
+from .painter import paint
 from .parts import ChartSpec
 
 LARGEST_SVG = 60_000
@@ -18,14 +19,22 @@ class Image(NamedTuple):
 
 def to_image(spec: ChartSpec) -> Image:
     """An SVG, or a PNG for a chart with so many different marks that this is smaller."""
-    import vl_convert
-
-    svg = _compact(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
-    width = round(float(re.findall(r'width="([\d.]+)"', svg[:400])[0]))
+    svg, width = _drawing(spec)
     kind, content = "svg+xml", svg.encode()
-    if len(content) > LARGEST_SVG and len(png := vl_convert.svg_to_png(svg, scale=1.25)) < len(content):
+    if len(content) > LARGEST_SVG and len(png := paint("svg_to_png", svg, scale=1.25)) < len(content):
         kind, content = "png", png
     return Image(f"data:image/{kind};base64,{b64encode(content).decode()}", width)
+
+
+def to_png(spec: ChartSpec) -> tuple[str, int]:
+    """A PNG in base 64, which even an untrusted notebook shows, and the width to show it at."""
+    svg, width = _drawing(spec)
+    return b64encode(paint("svg_to_png", svg, scale=1.5)).decode(), width
+
+
+def _drawing(spec: ChartSpec) -> tuple[str, int]:
+    svg = _compact(paint("vegalite_to_svg", spec, allowed_base_urls=[]).decode())
+    return svg, round(float(re.findall(r'width="([\d.]+)"', svg[:400])[0]))
 
 
 def _compact(svg: str) -> str:

@@ -1,17 +1,15 @@
-"""Showing a result in a notebook: static HTML first, and then a widget that hides it once it has drawn.
+"""Showing a result in a notebook: the static form first, and then a widget that hides it once it has drawn.
 
 One bundle with both would go blank when the notebook is reopened or exported, because hosts prefer the widget.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, get_args
-from uuid import uuid4
 
 from ..errors import unknown
 from . import kernel, text
-from .parts import Part, remembered
+from .parts import remembered
 
 if TYPE_CHECKING:
     from .result import Result
@@ -20,10 +18,13 @@ Mode = Literal["auto", "static", "widget"]
 _mode: Mode = "auto"
 
 # A reopened notebook shows an error in place of a widget whose kernel has gone; the static form above it suffices.
-# Lab marks every kind of output but a widget with its MIME type.
+# Lab marks every kind of output but a widget with its MIME type. A script adds the rule, because a sanitised export
+# leaves scripts out but prints the source of a style sheet.
 HIDE_DEAD_WIDGET = (
-    "<style>.jp-OutputArea-child:has(> .jp-OutputArea-output > .fq-stand-in) + .jp-OutputArea-child"
-    ":has(> .jp-OutputArea-output:not([data-mime-type])):not(:has(.fq-live)){display:none}</style>"
+    'document.getElementById("fq-rules") || document.head.insertAdjacentHTML("beforeend", "<style id=fq-rules>'
+    ".jp-OutputArea-child:has(+ * > * > .fq-first),"  # this script's own output
+    ".jp-OutputArea-child:has(> * > .fq-last) + .jp-OutputArea-child"
+    ':has(> .jp-OutputArea-output:not([data-mime-type])):not(:has(.fq-live)){display:none}</style>")'
 )
 
 
@@ -46,19 +47,33 @@ def set_display(mode: Mode) -> None:
 def show(result: Result, as_widget: bool = False) -> None:
     from IPython.display import display
 
-    parts, message = remembered(result.describe()), kernel.request()
-    plain = {"text/plain": text.render(result.title, parts, result.notes)}
-    if message is None:
-        display(plain, raw=True)
-    elif as_widget or _mode == "widget" or (_mode == "auto" and kernel.watched()):
-        mark = f"fq-{uuid4().hex[:12]}"
-        html = f'<div class="fq-stand-in {mark}">{HIDE_DEAD_WIDGET}{_static(result, parts)}</div>'
-        display({**plain, "text/html": html}, raw=True)
+    from .outputs import static_outputs
+
+    parts = remembered(result.describe())
+    if kernel.request() is None:
+        display({"text/plain": text.render(result.title, parts, result.notes)}, raw=True)
+        return
+    outputs = static_outputs(result.title, parts, result.notes)
+    live = as_widget or _mode == "widget" or (_mode == "auto" and kernel.watched())
+    if live:
+        display({"application/javascript": HIDE_DEAD_WIDGET, "text/plain": ""}, raw=True)
+        _mark(outputs[0].data, "fq-first")
+        _mark(outputs[-1].data, f"fq-last {stand_in_class(result)}")
+    for data, metadata in outputs:
+        display(data, metadata=metadata, raw=True)
+    if live:
         from .widget import widget_of  # after the static form is on its way, since the first import is slow
 
-        widget_of(result, parts).replace_static(mark, message)
-    else:
-        display({**plain, "text/html": _static(result, parts)}, raw=True)
+        widget_of(result, parts).replace_static()
+
+
+def stand_in_class(result: Result) -> str:
+    """Marks the end of the static form that a view of this result's widget may hide."""
+    return f"fq-{id(result):x}"
+
+
+def _mark(data: dict[str, str], classes: str) -> None:
+    data["text/html"] = f'<div class="fq-stand-in {classes}">{data["text/html"]}</div>'
 
 
 def for_marimo(result: Result) -> Any:
@@ -67,9 +82,3 @@ def for_marimo(result: Result) -> Any:
     if _mode == "static":
         return marimo.Html(result._repr_html_())
     return marimo.ui.anywidget(result.widget())
-
-
-def _static(result: Result, parts: Sequence[Part]) -> str:
-    from .html import static
-
-    return static(result.title, parts, result.notes)

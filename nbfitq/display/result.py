@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import FitqError
-from . import text
+from . import kernel, text
+from .console import for_console
 from .parts import Figure, Part, children
 
 if TYPE_CHECKING:
@@ -94,15 +96,20 @@ class Result:
     def __repr__(self) -> str:
         return text.render(self.title, self.describe(), self.notes)
 
+    def __str__(self) -> str:
+        return text.render(self.title, self.describe(), self.notes, for_console)
+
     def _repr_html_(self) -> str:
         from .html import static
 
         return static(self.title, self.describe(), self.notes)
 
-    def _ipython_display_(self) -> None:
+    @property
+    def _ipython_display_(self) -> Callable[[], None] | None:
+        """None where IPython wants one output, which it then takes from `_repr_html_`."""
         from .notebook import show
 
-        show(self)
+        return None if kernel.wants_one_output() else partial(show, self)
 
     def _display_(self) -> Any:
         from .notebook import for_marimo

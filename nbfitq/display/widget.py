@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import anywidget
 import pandas as pd
 import traitlets
+from comm import DummyComm
 from IPython.display import display
 
+from . import kernel
 from .html import Page, asset
-from .notebook import show
+from .notebook import show, stand_in_class
 from .parts import Note, Part
 
 if TYPE_CHECKING:
     from .result import Result
 
-_widgets: dict[int, ResultWidget] = {}  # by the id of the result, which the widget keeps alive
+# By the id of the result, which the widget keeps alive. ipywidgets keeps the widget alive until it is closed.
+_widgets: WeakValueDictionary[int, ResultWidget] = WeakValueDictionary()
 
 
 class Vega(anywidget.AnyWidget):
@@ -49,7 +54,7 @@ class ResultWidget(anywidget.AnyWidget):
     content = traitlets.Bytes().tag(sync=True)  # what shows first
     rest = traitlets.Bytes().tag(sync=True)  # the selectors' other alternatives, which follow while that is drawn
     vega = traitlets.Dict().tag(sync=True)
-    stand_ins = traitlets.List(traitlets.Unicode()).tag(sync=True)  # classes of the static forms to hide
+    stand_in = traitlets.Unicode().tag(sync=True)  # the class of the static form that a view hides
     chosen_row = traitlets.Dict().tag(sync=True)  # {"table": key, "row": position}
     chosen_points = traitlets.Dict().tag(sync=True)  # {"chart": key, "points": positions}
 
@@ -58,20 +63,22 @@ class ResultWidget(anywidget.AnyWidget):
 
     def __init__(self, result: Result, parts: Sequence[Part]) -> None:
         self._result, self._page = result, Page("widget")
-        self._runs: dict[str | None, str | None] = {}
+        self._runs: dict[Hashable, object] = {}  # the run that last showed it, by place; None is never run again
         content = self._page.store.pack(self._page.result(result.title, parts, result.notes))
-        super().__init__(content=content, vega=Vega.reference())
-        self.on_msg(self._send_details)
+        super().__init__(content=content, vega=Vega.reference(), stand_in=stand_in_class(result))
+        self.on_msg(self._send_view)
+        if isinstance(self.comm, DummyComm) or getattr(self.comm, "kernel", True) is None:
+            super().close()  # no page can reach it, so it need only live while the caller holds it
 
     def keep(self) -> None:
-        """Stay open even when the cells that showed this widget are run again."""
-        self._runs[None] = None
+        """Stay open even when the cells that showed this widget are run again, though not past an `interact` call."""
+        self._supersede(kernel.interaction())
         self._send_rest()
 
-    def replace_static(self, mark: str, request: dict[str, Any]) -> None:
-        """Display this widget, to take over from the static form with the class `mark`."""
-        self.stand_ins = [*self.stand_ins, mark]
-        self._close_earlier_runs(request)
+    def replace_static(self) -> None:
+        """Display this widget, to take over from the static form that was just displayed."""
+        self.chosen_points = {}  # a new view starts from the first chart, where the selection may not be seen
+        self._supersede(kernel.current_run())
         data, metadata = self._repr_mimebundle_() or ({}, {})
         display(data | {"text/html": "<span></span>", "text/plain": ""}, metadata=metadata, raw=True)
         self._send_rest()
@@ -80,13 +87,13 @@ class ResultWidget(anywidget.AnyWidget):
         if not self.rest:
             self.rest = self._page.store.complete().pack()
 
-    def _close_earlier_runs(self, request: dict[str, Any]) -> None:
-        """Close the widgets that only earlier runs of this cell showed, or each run would keep its models in memory."""
-        cell, run = request.get("metadata", {}).get("cellId"), request.get("header", {}).get("msg_id")
-        self._runs[cell] = run
+    def _supersede(self, run: kernel.Run | None) -> None:
+        """Close the widgets that only earlier runs in this place showed, or each would keep its models in memory."""
+        place, identity = run or (None, None)
+        self._runs[place] = identity
         for other in list(_widgets.values()):
-            if cell and other._runs.get(cell, run) != run:
-                del other._runs[cell]
+            if other._runs.get(place, identity) != identity:
+                del other._runs[place]
                 if not other._runs:
                     other.close()
 
@@ -105,24 +112,28 @@ class ResultWidget(anywidget.AnyWidget):
         figure = self._page.store.parts.get(change.new.get("chart"))
         self.set_trait("rows", figure.select(change.new["points"]) if figure else pd.DataFrame())
 
-    def _send_details(self, _: object, wanted: dict[str, Any], buffers: object) -> None:
-        page = self._page
+    def _send_view(self, _: object, wanted: dict[str, str], buffers: object) -> None:
+        store = self._page.store
         try:
-            html = page.details(page.store.parts[wanted["table"]], wanted["row"])
-        except (
-            Exception
-        ) as error:  # an error in a callback reaches only the host's log, and the row would wait for ever
-            html = page.render([Note(f"These details could not be computed: {error!r}")])
-        self.send(wanted, buffers=[page.store.complete().pack(html)])
+            html = store.on_demand[wanted["view"]]()
+        except Exception as error:  # it would reach only the host's log, and the page would wait for ever
+            html = self._page.render([Note(f"These details could not be computed: {error!r}")])
+        self.send(wanted, buffers=[store.complete().pack(html)])
 
-    def _ipython_display_(self) -> None:
-        show(self._result, as_widget=True)
+    @property
+    def _ipython_display_(self) -> Callable[[], None] | None:
+        """None where IPython wants one output, which is then the widget alone."""
+        return None if kernel.wants_one_output() else partial(show, self._result, as_widget=True)
+
+    @_ipython_display_.setter
+    def _ipython_display_(self, _: None) -> None:
+        """ipywidgets 7 assigns None on closing."""
 
 
 def widget_of(result: Result, parts: Sequence[Part] | None = None) -> ResultWidget:
     """The result's one widget, so that `result.widget()` reads what was clicked where the result itself was shown."""
-    if id(result) not in _widgets:
-        _widgets[id(result)] = ResultWidget(result, result.describe() if parts is None else parts)
-    for widget in _widgets.values():
-        widget.vega = Vega.reference()  # marimo closes it together with the cell that made it
-    return _widgets[id(result)]
+    widget = _widgets.get(id(result)) or ResultWidget(result, result.describe() if parts is None else parts)
+    _widgets[id(result)] = widget
+    for each in list(_widgets.values()):
+        each.vega = Vega.reference()  # marimo closes it together with the cell that made it
+    return widget

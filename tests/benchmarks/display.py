@@ -86,7 +86,7 @@ def measure_controls(widget):
 
 
 def main(rows):
-    with tempfile.TemporaryDirectory() as folder, hosts.chromium() as browser, hosts.jupyter(Path(folder)) as jupyter:
+    with tempfile.TemporaryDirectory() as folder, hosts.browser() as browser, hosts.jupyter(Path(folder)) as jupyter:
         page, received = hosts.offline_page(browser), []
         page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))
         notebook = jupyter.open(page)

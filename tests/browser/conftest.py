@@ -7,10 +7,10 @@ from tests.browser import hosts
 
 @pytest.fixture(scope="package")
 def browser():
-    if not hosts.CHROMIUM:
+    if not hosts.BROWSER:
         absent = pytest.fail if os.environ.get("NBFITQ_REQUIRE_BROWSER") == "1" else pytest.skip
-        absent("no Chromium on PATH")
-    with hosts.chromium() as launched:
+        absent(f"no {hosts.NAMES[0]} on PATH")
+    with hosts.browser() as launched:
         yield launched
 
 

@@ -1,4 +1,4 @@
-"""Chromium and notebook servers on loopback, for the tests, the benchmark and the screenshots."""
+"""A browser and notebook servers on loopback, for the tests, the benchmark and the screenshots."""
 
 import json
 import os
@@ -17,22 +17,26 @@ import nbformat
 from nbformat.sign import NotebookNotary
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+FIREFOX = os.environ.get("NBFITQ_BROWSER") == "firefox"
+NAMES = ["firefox-esr", "firefox"] if FIREFOX else ["chromium", "chromium-browser", "google-chrome"]
+BROWSER = next(filter(None, map(shutil.which, NAMES)), None)
 PATIENCE = 90_000  # milliseconds, enough for a kernel to start on a busy machine
 ROOT = Path(__file__).parents[2]
 
 
 @contextmanager
-def chromium():
+def browser():
     expect.set_options(timeout=PATIENCE / 3)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        if FIREFOX:  # this channel speaks WebDriver BiDi, and so needs no patched build
+            yield playwright.firefox.launch(executable_path=BROWSER, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=BROWSER)
 
 
 def offline_page(browser, **options):
     """A page that refuses requests beyond loopback, listing them in `outside` and uncaught errors in `errors`."""
     context = browser.new_context(**{"viewport": {"width": 1100, "height": 1400}, **options})
-    context.grant_permissions(["clipboard-read", "clipboard-write"])
     context.set_default_timeout(PATIENCE)
     page = context.new_page()
     page.outside, page.errors = [], []

@@ -40,7 +40,7 @@ def capture(notebook, name, code, act=None, down_to=".fq"):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, hosts.chromium() as browser, hosts.jupyter(Path(folder)) as jupyter:
+    with tempfile.TemporaryDirectory() as folder, hosts.browser() as browser, hosts.jupyter(Path(folder)) as jupyter:
         page = hosts.offline_page(browser, viewport={"width": 1130, "height": 3000}, device_scale_factor=1.5)
         notebook = jupyter.open(page)
         page.add_style_tag(content=".jp-cell-toolbar, .jp-InputPrompt { visibility: hidden }")

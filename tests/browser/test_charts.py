@@ -20,6 +20,15 @@ def centre(point):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+def drag_over(widget, first, last):
+    mouse = widget.page.mouse
+    (left, y), (right, _) = centre(points(widget).nth(first)), centre(points(widget).nth(last))
+    mouse.move(left - 8, y)
+    mouse.down()
+    mouse.move(right + 8, y, steps=3)
+    mouse.up()
+
+
 def test_selectors_work_while_the_kernel_is_busy_and_keep_their_choice(lab, chart):
     busy = lab.start("import time\nprint('busy', flush=True)\ntime.sleep(60)")
     expect(busy).to_contain_text("busy")
@@ -37,16 +46,46 @@ def test_clicking_and_brushing_give_rows_in_python(lab, chart):
     mouse.click(*centre(points(chart).nth(3)))
     assert lab.value(ROWS) == "[3]"
 
-    (left, y), (right, _) = centre(points(chart).nth(5)), centre(points(chart).nth(7))
-    mouse.move(left - 8, y)
-    mouse.down()
-    mouse.move(right + 8, y, steps=3)
-    mouse.up()
+    drag_over(chart, 5, 7)
     expect(chart.get_by_text("3 bins selected")).to_be_visible()
     assert lab.value(ROWS) == "[5, 6, 7]"
 
+    lab.page.keyboard.down("Shift")
+    drag_over(chart, 6, 8)
+    drag_over(chart, 5, 6)
+    lab.page.keyboard.up("Shift")
+    assert lab.value(ROWS) == "[5, 6, 7, 8]"
+
     chart.get_by_label("Term", exact=True).select_option(label="x")
     assert lab.value(ROWS) == "[]"
+
+
+@pytest.mark.parametrize("afresh", ["run again", "reload"])
+def test_python_keeps_no_rows_that_do_not_look_selected(jupyter, new_page, afresh):
+    notebook = jupyter.open(new_page())
+    notebook.run("from tests.display.samples import *\nresult = Sample(binned_parts)\nresult.widget();")
+    chart = notebook.show("result")
+    chart.get_by_label("Bins", exact=True).select_option(label="20")
+    expect(points(chart)).to_have_count(20)
+    drag_over(chart, 2, 3)
+    assert notebook.value(ROWS) == "[2, 3]"
+    if afresh == "reload":
+        notebook.saved()
+        notebook.page.reload()
+        notebook.ready()
+    else:
+        notebook.command("notebook:run-cell")
+    expect(points(chart)).to_have_count(10)
+    assert notebook.value(ROWS) == "[]"
+    notebook.close()
+
+
+def test_a_folded_table_follows_the_selector_and_stays_open(lab):
+    widget = lab.show("Sample(tabulated_parts)")
+    widget.get_by_text("Table of bins").click()
+    expect(widget.locator("tbody:visible")).to_have_count(3)
+    widget.get_by_label("Bins", exact=True).select_option(label="5")
+    expect(widget.locator("tbody:visible")).to_have_count(5)
 
 
 def test_bins_are_explored_and_selected_by_keyboard(lab, chart):

@@ -75,6 +75,43 @@ def test_prints_everything_in_light_colours_within_the_page(new_page, address):
     assert page.evaluate("document.documentElement.scrollWidth") == 673
 
 
+def test_prints_folded_sections_with_scripts_off(new_page, address):
+    page = new_page(java_script_enabled=False)
+    page.goto(address)
+    folded = page.locator("details").bounding_box()["height"]
+    page.emulate_media(media="print")
+    assert page.locator("details").bounding_box()["height"] > folded + 200
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory):
+    figures = [Figure(lambda spec=spec: spec, kind) for kind, spec in every_chart().items()]
+    return Sample(lambda: figures).to_html(tmp_path_factory.mktemp("report") / "gallery.html").as_uri()
+
+
+def test_chart_text_is_readable_on_a_phone(new_page, gallery):
+    page = new_page(viewport={"width": 340, "height": 800})
+    page.goto(gallery)
+    expect(page.locator(".fq-plot img")).to_have_count(0)
+    sizes = page.locator(".fq-plot text").evaluate_all(
+        "all => all.map(t => parseFloat(t.getAttribute('font-size')) * Math.hypot(t.getCTM().a, t.getCTM().b))"
+    )
+    assert min(sizes) > 9
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
+@pytest.mark.parametrize("kind", ["binned", "line", "raster_map"])
+def test_a_tap_shows_the_tooltip_until_a_tap_elsewhere(new_page, gallery, kind):
+    page = new_page(viewport={"width": 390, "height": 800}, has_touch=True)
+    page.goto(gallery)
+    expect(page.locator(".fq-plot img")).to_have_count(0)
+    figure = page.locator(".fq-figure").filter(has=page.get_by_label(kind, exact=True))
+    figure.locator(".role-mark > path").last.tap(force=True)
+    expect(figure.locator(".fq-tip")).to_be_visible()
+    figure.locator(".fq-heading").tap()
+    expect(figure.locator(".fq-tip")).to_be_hidden()
+
+
 def test_fits_a_narrow_window(new_page, address):
     page = drawn(new_page(), address)
     page.get_by_role("button", name="=SUM(A1)").click()

@@ -34,6 +34,19 @@ def test_the_deviance_table(lab):
     assert lab.value("models.widget().selected is models['normal']") == "True"
 
 
+def test_an_opened_row_cuts_off_nothing_beside_the_file_browser(lab):
+    size = lab.page.viewport_size
+    lab.page.set_viewport_size({"width": 1280, "height": 1400})
+    lab.page.evaluate("jupyterapp.shell.expandLeft()")
+    table = lab.show("fq.compare(small=small, both=fq.fit('low ~ smoke * C(race)', births, 'binomial'))")
+    table.get_by_role("button", name="both").click()
+    expect(table.locator(".fq-opened svg")).to_be_visible()
+    hidden = table.locator(".fq-opened .fq-scroll").evaluate_all("all => all.map(s => s.scrollWidth - s.clientWidth)")
+    lab.page.evaluate("jupyterapp.shell.collapseLeft()")
+    lab.page.set_viewport_size(size)
+    assert set(hidden) == {0}
+
+
 def test_binned_residuals_along_any_predictor(lab):
     widget = lab.show("binned = fq.binned_resid(large)\nbinned")
     term = widget.get_by_label("Term", exact=True)

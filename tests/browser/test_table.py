@@ -17,9 +17,13 @@ def names(widget):
 
 
 def copied(widget, form):
+    """What pasting gives after the button is clicked."""
+    widget.locator(".fq-status").evaluate("status => status.replaceChildren()")
     widget.get_by_role("button", name=f"Copy as {form}").click()
     expect(widget.get_by_text("Copied")).to_be_visible()
-    return widget.page.evaluate("navigator.clipboard.readText()")
+    box = widget.evaluate_handle("root => root.appendChild(document.createElement('textarea'))")
+    box.press("ControlOrMeta+v")
+    return box.evaluate("box => (box.remove(), box.value)")
 
 
 @pytest.mark.parametrize("key", [None, "Enter", "Space"])
@@ -41,7 +45,7 @@ def test_sorts_names_naturally(lab):
 def test_bars_best_row_and_explained_blank(table):
     widths = table.locator(".fq-share").evaluate_all("bars => bars.map(b => b.offsetWidth / b.parentNode.offsetWidth)")
     assert widths == pytest.approx([0.1, 0.5, 0.25, 0, 1], abs=0.02)
-    expect(table.locator(".fq-best th")).to_have_text("dbest")
+    expect(table.locator(".fq-best th")).to_have_text("d best")
     expect(table.locator("[data-blank]")).to_have_attribute("title", "It has no likelihood.")
     expect(table.get_by_text("It has no likelihood.")).to_be_visible()
 
@@ -80,16 +84,35 @@ def test_awkward_names_stay_text_when_shown_and_copied(lab):
     assert [row[0] for row in rows[1:]] == [*AWKWARD[:3], "'=SUM(A1)", AWKWARD[4]]
 
     assert copied(table, "Markdown").splitlines()[:5] == [
-        "| Model | AIC | Share |",
-        "| :--- | ---: | ---: |",
-        r"| \</script\>\<img src=x onerror=alert(1)\> | 1,000.5 | 10.0% |",
-        r"| a\$b + c\$d | 99.2 | 50.0% |",
-        r"| x.y\[0\] | – | 25.0% |",
+        "| Model | AIC | Share | Description |",
+        "| :--- | ---: | ---: | :--- |",
+        r"| \</script\>\<img src=x onerror=alert(1)\> | 1,000.5 | 10.0% | a\$b + c\$d |",
+        r"| a\$b + c\$d | 99.2 | 50.0% |  |",
+        r"| x.y\[0\] | – \[a\] | 25.0% |  |",
     ]
     latex = copied(table, "LaTeX").splitlines()
     assert latex[0] == r"\begin{tabular}{lrr}"
     assert latex[5:8] == [
         r"a\$b + c\$d & 99.2 & 50.0\% \\",
-        r"x.y{[}0] & -- & 25.0\% \\",
+        r"x.y{[}0] & -- {[}a] & 25.0\% \\",
         r"=SUM(A1) & $-$5.0 & 0.0\% \\",
     ]
+
+
+def test_copies_keep_formulas_and_footnotes(table):
+    assert copied(table, "Markdown").endswith("\n\n\\[a\\] It has no likelihood.\n")
+    assert copied(table, "LaTeX").endswith("\\end{tabular}\n\na: b\n\n{[}a] It has no likelihood.\n")
+
+
+def test_a_copy_of_a_cut_table_says_so(lab):
+    table = lab.show("Sample(lambda: [Table(pd.DataFrame({'n': range(230)}))])")
+    for form in ["CSV", "Markdown", "LaTeX"]:
+        assert "and 30 more rows" in copied(table, form).splitlines()[-1]
+
+
+def test_two_views_show_one_selection(lab, table):
+    other = lab.show("result")
+    table.get_by_role("button", name="a", exact=True).click()
+    other.get_by_role("button", name="e", exact=True).click()
+    for view in (table, other):
+        expect(view.locator("[aria-current] th")).to_have_text(["e"])

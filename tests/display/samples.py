@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nbfitq.display import charts
-from nbfitq.display.parts import Column, Figure, KeyFigures, Reading, Stat, Switch, Table
+from nbfitq.display.parts import Column, Figure, KeyFigures, Reading, Section, Stat, Switch, Table
 from nbfitq.display.result import Result
 
 AWKWARD = ["</script><img src=x onerror=alert(1)>", "a$b + c$d", "x.y[0]", "=SUM(A1)", 'say "hi", it\'s \\n 深さ']
@@ -73,6 +73,15 @@ def binned_parts(name="x"):
         return [Switch("Bins", {str(count): partial(figure, term, count) for count in (10, 20)})]
 
     return [Switch("Term", {term: partial(by_count, term) for term in ("fitted", name)})]
+
+
+def tabulated_parts():
+    """A folded table under each option of a selector."""
+
+    def option(count):
+        return [Section("Table of bins", lambda: [Table(bins(count))], collapsed=True)]
+
+    return [Switch("Bins", {str(count): partial(option, count) for count in (3, 5)})]
 
 
 def table_parts(names=("a", "b", "c", "d", "e")):

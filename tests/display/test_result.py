@@ -1,8 +1,11 @@
+import gc
 import gzip
+import io
 import json
 import pickle
 import subprocess
 import sys
+import weakref
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -126,3 +129,28 @@ def test_a_result_has_one_widget_and_still_pickles():
 def test_an_unknown_display_mode_is_refused():
     with pytest.raises(fq.FitqError, match="Did you mean 'static'"):
         fq.set_display("statik")
+
+
+def test_outside_a_kernel_a_widget_lives_only_while_it_is_held():
+    result = Sample(table_parts)
+    widget, alive = result.widget(), weakref.ref(result)
+    del result
+    widget.chosen_row = {"table": "0", "row": 1}
+    assert widget.selected == "B"
+    del widget
+    gc.collect()
+    assert alive() is None
+
+
+def test_print_needs_only_western_characters_and_still_lines_up():
+    frame = pd.DataFrame({"ΔAIC": [-1.5, float("inf")], "χ²": [1, 2]}, index=["Δt", "b"])
+    result = Sample(lambda: [Table(frame, index="Model", best="b", tones={"Δt": "bad"})])
+    assert str(result).splitlines()[1:] == ["Model   dAIC  X²", "Δt     -1.50   1  x", "b        Inf   2  <- best"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "ascii"])
+def test_print_escapes_what_the_console_lacks(encoding, monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", console)
+    print(Sample(lambda: table_parts(AWKWARD)))
+    assert rb"\u6df1" in console.buffer.getvalue()

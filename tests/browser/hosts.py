@@ -14,6 +14,7 @@ from pathlib import Path
 from uuid import uuid4
 
 import nbformat
+import pytest
 from nbformat.sign import NotebookNotary
 from playwright.sync_api import expect, sync_playwright
 
@@ -21,7 +22,12 @@ FIREFOX = os.environ.get("NBFITQ_BROWSER") == "firefox"
 NAMES = ["firefox-esr", "firefox"] if FIREFOX else ["chromium", "chromium-browser", "google-chrome"]
 BROWSER = next(filter(None, map(shutil.which, NAMES)), None)
 PATIENCE = 90_000  # milliseconds, enough for a kernel to start on a busy machine
+OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/]).*")
 ROOT = Path(__file__).parents[2]
+
+chromium_only = pytest.mark.skipif(
+    FIREFOX, reason="Firefox's driver cannot turn scripts off, emulate print or touch, or watch files and sockets"
+)
 
 
 @contextmanager
@@ -29,7 +35,8 @@ def browser():
     expect.set_options(timeout=PATIENCE / 3)
     with sync_playwright() as playwright:
         if FIREFOX:  # this channel speaks WebDriver BiDi, and so needs no patched build
-            yield playwright.firefox.launch(executable_path=BROWSER, channel="moz-firefox")
+            offline = {"network.dns.disabled": True}
+            yield playwright.firefox.launch(executable_path=BROWSER, channel="moz-firefox", firefox_user_prefs=offline)
         else:
             yield playwright.chromium.launch(executable_path=BROWSER)
 
@@ -41,12 +48,9 @@ def offline_page(browser, **options):
     page = context.new_page()
     page.outside, page.errors = [], []
     page.on("pageerror", lambda error: page.errors.append(str(error)))
-
-    def refuse(route):
-        page.outside.append(route.request.url)
-        route.abort()
-
-    context.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), refuse)
+    page.on("request", lambda request: page.outside.extend(OUTSIDE.findall(request.url)))
+    if not FIREFOX:  # there, routing stalls requests at random, and names do not resolve instead
+        context.route(OUTSIDE, lambda route: route.abort())
     return page
 
 

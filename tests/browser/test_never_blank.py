@@ -177,6 +177,7 @@ def test_in_marimo(new_page, tmp_path):
         expect(page.locator(".fq-opened svg")).to_be_visible()
 
 
+@hosts.chromium_only
 def test_vega_goes_to_the_page_once(jupyter, new_page):
     page, received = new_page(), []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame))))

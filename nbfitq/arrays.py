@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 # One value a row, or a single float that stands for every row and spares the memory and the arithmetic.
 PerRow: TypeAlias = Any
-Shape: TypeAlias = Mapping[str, PerRow]
+Values: TypeAlias = Mapping[str, PerRow]  # of a family's parameters, by name
 
 
 def take(values: PerRow, rows: Array | slice) -> PerRow:

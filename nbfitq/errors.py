@@ -17,7 +17,7 @@ class FitqError(ValueError):
     ...     fq.fit("y ~ 1", {"y": [1.0, 2.0]}, family="poison")
     ... except fq.FitqError as error:
     ...     print(error)
-    There is no family 'poison'. Did you mean 'poisson'?
+    There is no family 'poison'. Did you mean 'poisson' or 'delta_poisson'?
     """
 
     def _render_traceback_(self) -> list[str]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .engine import fit_spec, one_thread
+from .engine import one_thread, quadrature_obstacle
 from .errors import FitqError, FitqWarning
 from .families import get_family
-from .formula import caller_scope, specify
+from .formula import caller_scope, read_clusters, specify
 from .frames import as_frame
 from .model import Model
 
@@ -23,21 +23,30 @@ def fit(
     freq_weights: Any = None,
     reml: bool = False,
     hold: Mapping[str, float] | None = None,
+    integration: str = "auto",
+    cov: str = "auto",
+    cluster: str | None = None,
     scope: Mapping[str, Any] | None = None,
 ) -> Model:
     """Fit a regression by maximum likelihood.
 
     formula: such as `"y ~ x + log(z) + offset(log(t)) + (1 | site) + spatial(X, Y, cutoff=20)"`. It runs as Python
-        code. A delta family takes one formula, or one for each part.
+        code. A delta family takes one formula, or one for each part. Add `; zi ~ x` for extra zeros, and `; phi ~ x`
+        for a dispersion that varies.
     data: a pandas or polars frame, or a dict of columns. Rows with a missing value in a used column are left out.
-    family: gaussian, binomial, poisson, nbinom1, nbinom2, gamma, lognormal, gengamma, tweedie, delta_gamma,
-        delta_lognormal or delta_gengamma.
-    link: by default identity for gaussian, logit for binomial, and otherwise log.
+    family: gaussian, student, binomial, betabinomial, poisson, nbinom1, nbinom2, gamma, lognormal, gengamma,
+        inverse_gaussian, tweedie, beta or ordbeta; `truncated_` before a count; or `delta_` before a count, gamma,
+        lognormal, gengamma or beta.
+    link: by default identity for gaussian and student, logit for trials and proportions, and otherwise log.
+        `"poisson"` makes a delta family of amounts Poisson-link.
     weights: a column's name or one value a row, as in R: the trials of a proportion, the exposure of a rate, or the
         precision of a measurement.
     freq_weights: how many times each row was observed.
     reml: estimate a gaussian model's variances by restricted maximum likelihood.
     hold: shape parameters to fix, such as `{"p": 1.5}`.
+    integration: of random effects, `"laplace"` or `"quadrature"`. By default quadrature where Laplace's is inaccurate.
+    cov: `"model"` for the observed information, or `"robust"`. The default suits the family.
+    cluster: a column within whose levels the errors may be correlated.
     scope: where names that are not columns are found; by default among the caller's variables.
 
     A fit that does not converge gives a `FitqWarning`, and has `converged` false.
@@ -55,7 +64,11 @@ def fit(
     names = caller_scope() if scope is None else scope
     with one_thread():
         spec = specify(formula, as_frame(data), chosen, link, names, weights=weights, freq_weights=freq_weights)
-        model = fit_spec(replace(spec, hold=held, reml=bool(reml)))
+        clusters = None if cluster is None else read_clusters(spec.rows, cluster)
+        spec = replace(spec, hold=held, reml=bool(reml), integration=integration, cov=cov, clusters=clusters)
+        if integration == "quadrature" and (obstacle := quadrature_obstacle(spec)):
+            raise FitqError(f"{obstacle} Leave out `integration`.")
+        model = Model.fit(spec)
     for problem in model.problems:
         warnings.warn(problem, FitqWarning, stacklevel=2)
     return model

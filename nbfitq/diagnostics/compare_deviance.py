@@ -132,7 +132,7 @@ def compare_deviance(model: Any, reduced: Any = None, *, new_data: Any = None) -
 def _from_formula(model: Model, formula: Any, scope: Mapping[str, Any]) -> Model:
     origin = model.training or model
     spec = replace(respecify(origin.spec, formula, scope), reml=False).holding(deviance_shape(origin))
-    fitted = origin.fitter(spec, origin, True)
+    fitted = origin.related(spec)
     return fitted.on(model.rows.frame()) if model.training else fitted
 
 
@@ -169,9 +169,9 @@ def _caveats(model: Model, reduced: Model, fixed: Mapping[str, float]) -> Iterat
     if fixed:
         how = "was refitted" if can_refit(reduced) else "cannot be refitted, so its predictions are judged"
         yield f"The reduced model {how} at the model's {shape_text(fixed)}, on which the deviance depends."
-    if model.spec.has_latent and model.in_sample:
+    if model.has_latent and model.in_sample:
         yield caveats.CONDITIONAL
-    if reduced.spec.has_latent:
+    if reduced.has_latent:
         yield (
             "The reduced model has random effects or fields, which take up some of what its missing terms would "
             "explain. The difference is of conditional deviances, and has no chi-squared test."
@@ -191,4 +191,4 @@ def _caveats(model: Model, reduced: Model, fixed: Mapping[str, float]) -> Iterat
 
 
 def _rank(model: Model) -> float:
-    return sum(each.rank for each in model.estimates)
+    return model.rank

@@ -1,146 +1,134 @@
-"""Turning the end of a search into an estimate, with all that the user should be told about it."""
+"""What the user should be told about the end of a search."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import listing
-from ..model import Estimate, Posterior
+from ..arrays import Array, PerRow
+from ..errors import listing, plural
+from ..families import Parameter
+from ..latent import Layout
 from ..spec import Design
+from ..spec.basis import independent_columns
+from .estimate import Problem
 from .fixed import FixedObjective
-from .laplace import LaplaceObjective
-from .likelihood import Likelihood
-from .search import Summit, covariance_at
+from .regression import Regression
+from .start import MOVING
 
-UNCONVERGED = (
+UNCONVERGED = Problem(
     "The fit did not converge: its estimates are not at a maximum of the likelihood, so do not rely on them. "
     "Try a simpler model, the family's default link, or another family."
 )
+SEPARATED_WITHIN_GROUPS = Problem(
+    "Separation within groups: with an effect for each group the model predicts every response with certainty, so "
+    "there is no finite estimate of the variance or the coefficients. Drop the predictor that orders the responses "
+    "within groups or, if they never vary within a group, fit one row for each."
+)
+COLLAPSED_SPREAD = Problem(
+    "The spread of some rows has gone to zero, because the mean can pass through them, so the likelihood has no "
+    "maximum. Merge the rare levels in the formula for phi, or drop the term."
+)
 
 
-def summarise(
-    design: Design, objective: FixedObjective | LaplaceObjective, summit: Summit, base: Summit, errors: bool = True
-) -> Estimate:
-    """`base` is the summit without latent terms, where separation shows."""
-    fixed = objective.base if isinstance(objective, LaplaceObjective) else objective
-    likelihood, width, x = fixed.likelihood, fixed.width, summit.point.x + summit.step
-    shape_place = slice(width, len(fixed.stride))
-    covariance, theta = covariance_at(summit, objective) * (1 if errors else np.nan), x[shape_place]
-    loglik = summit.point.value + summit.step @ summit.point.gradient / 2
-    notes, posterior = list(_shape_at_limits(likelihood, theta)), None
-    if isinstance(objective, FixedObjective):
-        eta = fixed.predictor(x) if summit.step.any() else summit.point.state.eta
-        loglik += 0.0 if len(theta) else likelihood.constant(theta)[0]
-    else:
-        eta, posterior = summit.point.state.mode.eta, _posterior(objective, summit, covariance)
-        notes += _latent_at_limits(objective, posterior)
-        if objective.reml:  # the restricted likelihood is stated for the design's own columns
-            covariance[:width, :width] = np.linalg.inv(summit.information[:width, :width]) * (1 if errors else np.nan)
-            loglik += np.linalg.slogdet(design.basis.to_design(np.eye(width)))[1]
-    shape_sd = {
-        each.name: sd for each, sd in zip(likelihood.free, np.sqrt(covariance.diagonal()[shape_place]), strict=True)
-    }
-    estimate = Estimate(
-        *on_design(design, x[:width], covariance[:width, :width]),
-        shape=likelihood.shape(theta) | _within_limits(likelihood, theta),
-        shape_sd=shape_sd,
-        eta=eta,
-        loglik=float(loglik),
-        rank=width,
-        df=len(x),
-        exact=fits_exactly(likelihood, eta),
-        notes=tuple(notes),
-        posterior=posterior,
-    )
-    if runs_away(fixed, base.step):
-        return _separated(estimate, design, fixed, base.step[:width])
-    return estimate if summit.converged or estimate.exact else replace(estimate, problem=UNCONVERGED)
+class Limit(NamedTuple):
+    """Coefficients that have no finite estimate, because some rows' predictor has run to infinity."""
+
+    number: int
+    columns: Array
+    problem: Problem | None = None
+    note: str = ""
 
 
-def fits_exactly(likelihood: Likelihood, eta: Array) -> bool:
-    """Whether the fit passes through every point, so that a density's spread would be zero."""
-    if likelihood.family.measure == "counts" or not likelihood.free:
+def separation(regression: Regression, fixed: FixedObjective, step: Array) -> Iterator[Limit]:
+    """It shows without the latent terms, as a Newton step that gains nothing but still moves some means."""
+    if regression.family.measure == "continuous":
+        return
+    for number in fixed.saturating:
+        if not regression.likelihood.parameters[number].may_vanish and number <= regression.likelihood.main:
+            yield from _separated(regression, number, fixed.moves(step, [number]) > MOVING)
+
+
+def other_limits(regression: Regression, etas: list[PerRow], scores: dict[int, PerRow]) -> Iterator[Limit]:
+    """An inflation or a dispersion may vanish in some rows, which then say nothing more about it."""
+    likelihood = regression.likelihood
+    for number, predictor in regression.numbered.items():
+        parameter = likelihood.parameters[number]
+        if not predictor.design.names or not (parameter.may_vanish or number > likelihood.main):
+            continue
+        silent = np.abs(scores[number]) < 1e-5 * regression.observed.counts
+        if parameter.may_vanish and (certain := silent & (etas[number] > 5)).any():
+            yield from _separated(regression, number, certain)
+        if len(columns := _undetermined(predictor.design, silent)):
+            meaning = parameter.at_lower or parameter.at_upper or "they say nothing more about it"
+            rows = "every row" if silent.all() else plural(silent.sum(), "row")
+            names = listing((predictor.design.names[k] for k in columns), 4)
+            note = (
+                f"The estimate of {parameter.name} is at its limit in {rows}: {meaning}. "
+                f"So its coefficients for {names} have no finite estimate or standard error."
+            )
+            yield Limit(number, columns, note=note)
+
+
+def has_collapsed(regression: Regression, etas: list[PerRow]) -> bool:
+    likelihood, y = regression.likelihood, regression.observed.y
+    if likelihood.family.measure != "continuous" or max(regression.numbered) <= likelihood.main:
         return False
-    y = likelihood.observed.y
-    for rows in (slice(100), slice(None)):  # the first few rows nearly always settle it
-        if (
-            np.abs(y[rows] - likelihood.link.mean(eta[rows])).max()
-            > 1e-9 * np.ptp(y[rows]) + 1e-13 * np.abs(y[rows]).max()
-        ):
-            return False
-    return True
+    at = likelihood.values(etas)
+    size = np.abs(y) + np.ptp(y) * (likelihood.family.links[0] == "identity")
+    below, above = (likelihood.family.cdf(y + side * 1e-7 * size, at, regression.observed.weights) for side in (-1, 1))
+    return bool(np.any(above - below > 0.1))
 
 
-def runs_away(objective: FixedObjective, step: Array) -> bool:
-    """Whether a Newton step that gains nothing still moves some predictions: the mark of separation."""
-    return objective.likelihood.family.measure != "continuous" and objective.movement(step) > 0.01
+def shape_at_limit(parameter: Parameter, value: float) -> str:
+    """What that says about the data, or an empty string."""
+    ends = (parameter.lower, parameter.at_lower), (parameter.upper, parameter.at_upper)
+    return next((meaning for limit, meaning in ends if meaning and parameter.has_reached(limit, value)), "")
 
 
-def _separated(estimate: Estimate, design: Design, objective: FixedObjective, step: Array) -> Estimate:
-    kept, moves = design.basis.kept, np.abs(design.basis.to_design(step))
-    reach = np.array(
-        [
-            move * (np.ptp(column := design.matrix.column(k)) or abs(column[0]))
-            for k, move in zip(kept, moves, strict=True)
-        ]
-    )
-    runaway = kept[reach > 1e-3 * reach.max()]
-    terms = [term for term in design.terms if set(term.columns) & set(runaway)]
-    names = [term.name for term in terms if term.factors] or [term.name for term in terms]
-    rows = np.count_nonzero(np.abs(objective.matrix @ step) > 0.01)
-    covariance = estimate.covariance.copy()
-    covariance[runaway, runaway] = np.inf
-    problem = (
-        f"Separation: {listing(names)} can predict {rows:,} of the responses with certainty, so there is no finite "
-        f"estimate for {listing((design.names[k] for k in runaway), 4)}. Merge levels, drop the term, or make a factor "
-        "a random effect."
-    )
-    return replace(estimate, covariance=covariance, problem=problem, separated=tuple(names))
-
-
-def on_design(design: Design, coefficients: Array, covariance: Array) -> tuple[Array, Array]:
-    """From the basis to the design's columns, with NaN for those that are aliased."""
-    basis, columns = design.basis, len(design.names)
-    values, square = np.full(columns, np.nan), np.full((columns, columns), np.nan)
-    values[basis.kept] = basis.to_design(coefficients)
-    square[basis.kept[:, None], basis.kept] = basis.to_design(basis.to_design(covariance).T)
-    return values, square
-
-
-def _posterior(objective: LaplaceObjective, summit: Summit, covariance: Array) -> Posterior:
-    place, (mode, _, _, effective) = slice(objective.first_latent, None), summit.point.state
-    parameters = summit.point.x[place].copy()
-    loadings = parameters[: objective.layout.loading_count]
-    resolution = np.minimum(objective.spread, np.abs(summit.information.diagonal()[place][: len(loadings)]) ** -0.5)
-    loadings[np.abs(loadings) < 1e-3 * resolution] = 0
-    return Posterior(
-        objective.layout, parameters, covariance[place, place], mode.v, mode.factor, float(effective.sum())
-    )
-
-
-def _within_limits(likelihood: Likelihood, theta: Array) -> dict[str, float]:
-    """The free shape. Taking the log and back can carry a limit a hair past itself."""
-    pairs = zip(likelihood.free, theta, strict=True)
-    return {each.name: min(max(each.natural(value), each.lower), each.upper) for each, value in pairs}
-
-
-def _shape_at_limits(likelihood: Likelihood, theta: Array) -> Iterator[str]:
-    for each, value in zip(likelihood.free, theta, strict=True):
-        for limit, meaning in ((each.lower, each.at_lower), (each.upper, each.at_upper)):
-            if meaning and each.has_reached(limit, each.natural(value)):
-                yield f"The estimate of {each.name} is at its limit: {meaning}."
-
-
-def _latent_at_limits(objective: LaplaceObjective, posterior: Posterior) -> Iterator[str]:
-    layout, parameters = objective.layout, posterior.parameters
-    if posterior.effective_df > 0.9 * objective.base.likelihood.observed.total(1.0):
+def latent_at_limits(layout: Layout, hyperparameters: Array, share_fitted: float) -> Iterator[str]:
+    """`share_fitted` is the effective df over the number of observations."""
+    if share_fitted > 0.9:
         yield "The random effects nearly pass through every row, so deviance, error sizes and cAIC flatter the model."
-    for term, loading, places in zip(layout.terms, layout.loadings(parameters), layout.tuning_places, strict=True):
+    for term, loading, places in zip(
+        layout.terms, layout.loadings(hyperparameters), layout.correlation_places, strict=True
+    ):
         if not loading.any():
             yield f"The variance of {term.name} is estimated at zero: the model fits as well without it."
         elif np.linalg.matrix_rank(loading) < len(loading):
             yield f"{term.name} is singular: a variance is zero or a correlation is ±1. A simpler term fits as well."
         if loading.any():
-            yield from term.remarks(parameters[places])
+            yield from term.remarks(hyperparameters[places])
+
+
+def _separated(regression: Regression, number: int, certain: PerRow) -> Iterator[Limit]:
+    design = regression.numbered[number].design
+    if not np.any(certain):
+        return
+    if not len(columns := _undetermined(design, certain)):
+        yield Limit(number, columns, UNCONVERGED)
+        return
+    terms = [term for term in design.terms if set(term.columns) & set(columns)]
+    names = [term.name for term in terms if term.factors] or [term.name for term in terms]
+    text = (
+        f"Separation: {listing(names)} can predict {certain.sum():,} of the responses with certainty, so there is no "
+        f"finite estimate for {listing((design.names[k] for k in columns), 4)}. Merge levels, drop the term, or make a "
+        "factor a random effect."
+    )
+    yield Limit(number, columns, Problem(text, tuple(names)))
+
+
+def _undetermined(design: Design, silent: Array) -> Array:
+    """The columns whose coefficients the other rows do not settle."""
+    basis = design.basis
+    gram = basis.matrix.gram(1.0 - silent)
+    kept = independent_columns(gram, 1e-11)
+    free = np.setdiff1d(np.arange(len(gram)), kept)
+    if not len(free):
+        return free
+    directions = np.zeros((len(gram), len(free)))
+    directions[free] = np.eye(len(free))
+    directions[kept] = -np.linalg.solve(gram[np.ix_(kept, kept)], gram[np.ix_(kept, free)])
+    spans = [np.ptp(column := design.matrix.column(k)) or abs(column[0]) for k in basis.kept]
+    reach = np.abs(basis.to_design(directions)) * np.array(spans)[:, None]
+    return basis.kept[(reach > 1e-5 * reach.max(0)).any(1)]

@@ -1,87 +1,158 @@
 """The likelihood of a model without latent terms, whose information is exact and cheap."""
 
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, PerRow, blocks
+from ..arrays import Array, PerRow, blocks, take, total
+from ..families.taylor import Key, orders
 from ..spec import Matrix
-from .likelihood import Likelihood
+from .likelihood import Derivatives, Likelihood
 from .search import Objective, Point
 
 
-class _State(NamedTuple):
-    eta: Array
-    curvature: PerRow
-    score_slopes: list[PerRow]
+class Constant:
+    """The design of a predictor that has only an intercept. It answers as a `Matrix` does, but holds no rows."""
+
+    def __init__(self, rows: int) -> None:
+        self.shape = rows, 1
+
+    def __matmul__(self, coefficients: Array) -> PerRow:
+        return coefficients[0]
+
+    def cross(self, values: PerRow) -> Array:
+        return np.array([total(values, 1.0, self.shape[0])])
+
+    def gram(self, weights: PerRow) -> Array:
+        return self.cross(weights)[None]
+
+    def cross_by(self, groups: Array, values: Array, size: int) -> Array:
+        return np.bincount(groups, values, size)[None]
+
+    def column(self, number: int) -> float:
+        return 1.0
+
+    def take(self, rows: Array) -> "Constant":
+        return Constant(len(rows))
+
+    def toarray(self) -> Array:
+        return np.ones(self.shape)
+
+
+class FixedState(NamedTuple):
+    etas: list[PerRow]
+    derivatives: Derivatives
 
 
 class FixedObjective(Objective):
-    """x is the coefficients and then theta. With no theta, the value leaves out the constant."""
+    """x is the coefficients of each predictor in `matrices`, in turn. Any other predictor is its offset."""
 
-    def __init__(self, likelihood: Likelihood, matrix: Matrix, offset: PerRow) -> None:
-        self.likelihood, self.matrix, self.offset, self.width = likelihood, matrix, offset, matrix.shape[1]
-        # Under these links eta has no units, and the likelihood can flatten as it runs away.
-        self.saturates = likelihood.link.name in ("log", "logit", "probit", "cloglog")
-        unbounded = np.outer([-1, 1, 1], np.full(self.width, np.inf))
-        self.lower, self.upper, self.stride = np.hstack([unbounded, likelihood.limits()])
+    def __init__(self, likelihood: Likelihood, matrices: Mapping[int, Any], offsets: Sequence[PerRow]) -> None:
+        self.likelihood, self.matrices, self.offsets = likelihood, matrices, offsets
+        self.places, limits = dict[int, slice](), list[tuple[float, float, float]]()
+        for number, matrix in matrices.items():
+            self.places[number] = slice(len(limits), len(limits) + matrix.shape[1])
+            each = likelihood.parameters[number]
+            if isinstance(matrix, Constant):
+                limits.append((each.working(each.lower), each.working(each.upper), each.max_step))
+            else:
+                limits += [(-np.inf, np.inf, np.inf)] * matrix.shape[1]
+        self.size = len(limits)
+        self.lower, self.upper, self.max_step = np.reshape(limits, (-1, 3)).T.copy()
+        self.designs = [number for number, matrix in matrices.items() if isinstance(matrix, Matrix)]
+        self.constants = [number for number in matrices if number not in self.designs]
+        self.saturating = [number for number in self.designs if likelihood.links[number].saturates]
 
-    def predictor(self, x: Array) -> Array:
-        eta = self.matrix @ x[: self.width]
-        if getattr(self.offset, "ndim", 0) or self.offset:
-            eta += self.offset
-        return eta
+    def take(self, rows: Array) -> "FixedObjective":
+        matrices = {number: matrix.take(rows) for number, matrix in self.matrices.items()}
+        return FixedObjective(self.likelihood.take(rows), matrices, [take(each, rows) for each in self.offsets])
 
-    def overshoots(self, eta: Array, old: Array) -> bool:
+    def only(self, numbers: Collection[int], x: Array) -> "FixedObjective":
+        """The same in some predictors, with the others as they are at x."""
+        offsets = [self.offsets[n] if n in numbers else eta for n, eta in enumerate(self.predictors(x))]
+        return FixedObjective(self.likelihood, {number: self.matrices[number] for number in numbers}, offsets)
+
+    def indices(self, numbers: Collection[int]) -> Array:
+        """Where those predictors' coefficients lie in x."""
+        return np.array([k for number in numbers for k in range(self.size)[self.places[number]]], dtype=int)
+
+    def predictors(self, x: Array) -> list[PerRow]:
+        etas = list(self.offsets)
+        for number, matrix in self.matrices.items():
+            offset, etas[number] = etas[number], matrix @ x[self.places[number]]
+            if getattr(offset, "ndim", 0) or offset:
+                etas[number] += offset
+        return etas
+
+    def overshoots(self, etas: Sequence[PerRow], old: Sequence[PerRow]) -> bool:
         """Whether a step jumps so far that it could strand a few rows where the likelihood is flat."""
-        if not self.saturates:
-            return False
-        moves = ((np.abs(eta[rows] - old[rows]), old[rows]) for rows in blocks(len(eta)))
+        pieces = ((etas[n][rows], old[n][rows]) for n in self.saturating for rows in blocks(len(self.likelihood)))
+        moves = ((np.abs(new - start), start) for new, start in pieces)
         return any(move.max() > 6 and np.any(move > 6 + np.abs(start)) for move, start in moves)
 
-    def movement(self, step: Array) -> float:
-        """The most that a step changes any row's predictor, or zero if the predictor has units."""
-        if not self.saturates or not step.any():
-            return 0.0
-        return max(
-            np.abs(self.matrix.take(rows) @ step[: self.width]).max() for rows in blocks(self.matrix.shape[0], 65_536)
-        )
+    def moves(self, step: Array, numbers: Collection[int]) -> PerRow:
+        """The most that a step changes any of those predictors, in each row."""
+        result: PerRow = 0.0
+        for number in numbers if step.any() else ():
+            result = np.maximum(result, np.abs(self.matrices[number] @ step[self.places[number]]))
+        return result
+
+    def fits_exactly(self, etas: Sequence[PerRow], tolerance: float = 1e-9) -> bool:
+        """Whether the means pass through every response, so that a density's spread would be zero."""
+        likelihood, main = self.likelihood, self.likelihood.main
+        if likelihood.family.measure == "counts" or max(self.matrices) <= main:
+            return False
+        for rows in (slice(100), slice(None)):  # the first few rows nearly always settle it
+            y = likelihood.observed.y[rows]
+            errors = np.abs(y - likelihood.links[main].mean(etas[main][rows]))
+            if errors.max() > tolerance * np.ptp(y) + 1e-13 * np.abs(y).max():
+                return False
+        return True
 
     def is_last(self, step: Array, decrement: float) -> bool:
         """With many rows a step is tiny long before its gain is, and the error that it leaves is its square."""
-        if self.matrix.shape[0] < 200_000 or decrement > 0.1 or np.abs(step[self.width :]).max(initial=0) > 1e-4:
+        if len(self.likelihood) < 200_000 or decrement > 0.1:
             return False
-        return self.movement(step) < 1e-3 if self.saturates else decrement < 1e-4
+        if np.abs(step[self.indices(self.constants)]).max(initial=0) > 1e-4:
+            return False
+        is_short = self.saturating == self.designs or decrement < 1e-4
+        return is_short and np.max(self.moves(step, self.saturating)) < 1e-3
 
     def evaluate(self, x: Array, near: Point | None) -> Point | None:
-        eta, theta = self.predictor(x), x[self.width :]
-        if near and self.overshoots(eta, near.state.eta):
+        etas = self.predictors(x)
+        if near and self.overshoots(etas, near.state.etas):
             return None
-        shape = self.likelihood.shape(theta)
-        value, (score, curvature) = self.likelihood.derivatives(eta, shape, 2)
-        if not np.isfinite(value):
+        found = self.likelihood.derivatives(etas, orders(tuple(self.matrices), 2))
+        if not np.isfinite(found.value):
             return None
-        slopes = self.likelihood.slopes(eta, shape, 1)
-        constant = self.likelihood.constant(theta) if len(theta) else np.zeros(1)
-        gradient = np.concatenate([self.matrix.cross(score), constant[1:] + [slope[0] for slope in slopes]])
-        return Point(x, value + constant[0], gradient, _State(eta, curvature, [slope[1] for slope in slopes]))
+        gradient = self.cross({number: found[number,] for number in self.matrices})
+        return Point(x, found.value, gradient, found.noise, FixedState(etas, found))
 
     def information(self, point: Point) -> Array:
-        width, (eta, curvature, score_slopes) = self.width, point.state
-        hessian = np.empty((len(point.x), len(point.x)))
-        hessian[:width, :width] = self.matrix.gram(curvature)
-        for place, slope in enumerate(score_slopes, width):
-            hessian[:width, place] = hessian[place, :width] = self.matrix.cross(slope)
-        hessian[width:, width:] = self.shape_hessian(eta, point.x[width:], point.gradient[width:])
-        return -hessian
+        return -self.gram(point.state.derivatives)
 
-    def shape_gradient(self, eta: Array, theta: Array) -> Array:
-        slopes = self.likelihood.slopes(eta, self.likelihood.shape(theta), 0)
-        return self.likelihood.constant(theta)[1:] + [slope[0] for slope in slopes]
+    def cross(self, values: Mapping[int, PerRow]) -> Array:
+        """X'v, for a value a row in each predictor."""
+        return np.concatenate([np.zeros(0), *(matrix.cross(values[n]) for n, matrix in self.matrices.items())])
 
-    def shape_hessian(self, eta: Array, theta: Array, gradient: Array) -> Array:
-        """By differences of the exact gradient."""
-        steps = 1e-6 * self.stride[self.width :]
-        changes = [(self.shape_gradient(eta, theta + step) - gradient) / step.sum() for step in np.diag(steps)]
-        square = np.reshape(changes, (len(theta), len(theta)))
-        return (square + square.T) / 2
+    def gram(self, weights: Mapping[Key, PerRow]) -> Array:
+        """X'WX, for a weight a row in each pair of predictors."""
+        result = np.zeros((self.size, self.size))
+        for a, b in combinations_with_replacement(self.matrices, 2):
+            if (own := weights.get((a, b))) is not None:
+                block = self.matrices[a].gram(own) if a == b else _between(self.matrices[a], self.matrices[b], own)
+                result[self.places[a], self.places[b]] = block
+                result[self.places[b], self.places[a]] = block.T
+        return result
+
+
+def _between(left: Any, right: Any, weights: PerRow) -> Array:
+    """left' W right, by a pass over the wider design for each column of the narrower."""
+    if isinstance(left, Constant) > isinstance(right, Constant) or 0 < left.shape[1] < right.shape[1]:
+        return _between(right, left, weights).T
+    if isinstance(right, Constant):
+        return left.cross(weights)[:, None]
+    columns = [left.cross(weights * right.column(number)) for number in range(right.shape[1])]
+    return np.reshape(columns, (right.shape[1], left.shape[1])).T

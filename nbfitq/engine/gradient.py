@@ -1,72 +1,73 @@
-"""The exact gradient of the Laplace approximation.
+"""The exact gradient of the Laplace approximation. docs/code.md derives it, in the names that are used here."""
 
-Only log|H| makes the movement of the mode matter. One extra solve, the adjoint, accounts for that movement in every
-parameter at once, and H⁻¹ is needed only on the pattern of H.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, PerRow, total
-from ..families.base import HALF_LOG_2PI, Triple
-from ..latent import Layout
-from ..latent.base import Precision
-from ..spec import Matrix
+from ..arrays import Array, PerRow
+from ..families.functions import HALF_LOG_2PI
+from ..families.taylor import orders
+from ..latent import Loadings
+from ..latent.precision import Precision
+from .fixed import FixedObjective
+from .likelihood import Derivatives
 from .mode import Mode
-from .system import Loaded
 
 
 class Sensitivity:
-    """How the approximation responds to each thing that a parameter can change.
+    """How the approximation responds to each thing that a parameter can change."""
 
-    Each (b, a) in `through_loading` adds b' dΛ a to the gradient, and each (a, b) in `through_prior` takes a' dQ b off.
-    """
-
-    def __init__(self, mode: Mode, loaded: Loaded) -> None:
-        self.mode, self.loaded, self.system = mode, loaded, loaded.system
+    def __init__(self, mode: Mode, loadings: Loadings, quadratic: bool) -> None:
+        self.mode, self.loadings, self.system = mode, loadings, loadings.system
+        owners, found = self.system.owners, mode.derivatives
         self.inverse = mode.factor.inverse_entries() * self.system.multiplicity
-        self.variance = self.system.products @ loaded.sandwich(self.inverse, outward=True)  # of each row's predictor
-        self.by_predictor, self.correction = mode.score, 0.0
-        self.shift: PerRow = 0.0
-        by_effects = self.system.design_t @ mode.score
-        self.through_loading, self.through_prior = [(by_effects, mode.v)], [(mode.v, mode.v / 2)]
-        if mode.third is not None:
-            lean = 0.5 * self.variance * mode.third
-            pushed = loaded.from_effects(self.system.design_t @ lean)
-            adjoint = mode.factor.solve(pushed)
-            self.correction, self.shift = float(pushed @ mode.step), loaded.to_rows(adjoint)  # log|H| lags by that step
-            self.by_predictor = mode.score + lean - mode.weights * self.shift
-            self.through_loading = [(self.system.design_t @ self.by_predictor, mode.v), (by_effects, adjoint)]
-            self.through_prior = [(mode.v, mode.v / 2 + adjoint)]
+        self.variance = self.system.on_rows(loadings.sandwich(self.inverse, outward=True))
+        self.adjoint, self.shift, self.correction = 0 * mode.v, {}, 0.0
+        score = self.system.from_rows({a: found[a,] for a in owners})
+        self.loading_pairs = [(score, mode.v)]
+        if not quadratic:
+            push = loadings.from_rows({a: self.lean(a) for a in owners})
+            self.adjoint = mode.factor.solve(push)
+            self.shift = loadings.to_rows(self.adjoint)
+            self.correction = float(push @ mode.step)  # log|H| lags by that step
+            pulled = self.system.from_rows({a: self.by_predictor(a) for a in owners})
+            self.loading_pairs = [(pulled, mode.v), (score, self.adjoint)]
+        self.prior_pairs = [(mode.v, mode.v / 2 + self.adjoint)]
 
-    def integrate_out(self, matrix: Matrix) -> None:
+    def lean(self, c: int) -> PerRow:
+        """The slope of -log|H| / 2 in each row's predictor c, while the mode stays where it is."""
+        return 0.5 * weighted_sum(self.mode.derivatives, self.variance, c)
+
+    def by_predictor(self, c: int) -> PerRow:
+        """The slope of the whole approximation in each row's predictor c."""
+        through_mode = weighted_sum(self.mode.derivatives, {(a,): shift for a, shift in self.shift.items()}, c)
+        return self.mode.derivatives[c,] + self.lean(c) + through_mode
+
+    def integrate_out(self, fixed: FixedObjective, main: int) -> None:
         """Make it REML. Each whitened column of the design then acts as one more response, with its own residual."""
-        information, absorbed = coefficient_information(matrix, self.mode, self.loaded)
+        information, absorbed = profiled_information(fixed, self.mode, self.loadings)
         whitening = np.linalg.inv(np.linalg.cholesky(information))
         self.correction += len(information) * HALF_LOG_2PI + np.log(whitening.diagonal()).sum()
+        weights = -self.mode.derivatives[main, main]
         for direction in whitening:
             fitted = absorbed @ direction
-            residual = matrix @ direction - self.loaded.to_rows(fitted)
-            self.variance += residual * residual
-            self.through_loading.append((self.system.design_t @ (self.mode.weights * residual), fitted))
-            self.through_prior.append((fitted, fitted / 2))
+            residual = fixed.matrices[main] @ direction - self.loadings.to_rows(fitted)[main]
+            self.variance[main, main] += residual * residual
+            self.loading_pairs.append((self.system.from_rows({main: weights * residual}), fitted))
+            self.prior_pairs.append((fitted, fitted / 2))
 
-    def by_shape(self, slopes: Sequence[Triple]) -> list[float]:
-        rows = len(self.variance)
-        return [a + total(b, self.shift, rows) + total(c, self.variance, rows) / 2 for a, b, c in slopes]
-
-    def by_latent(self, layout: Layout, precisions: Sequence[Precision]) -> Array:
-        system = self.system
-        by_loading = [-0.5 * each for each in self.loaded.trace_gradient(self.mode.cross, self.inverse)]
-        for left, right in self.through_loading:
+    def by_hyperparameters(self, precisions: Sequence[Precision]) -> Array:
+        system, layout = self.system, self.system.layout
+        by_loading = [-0.5 * each for each in self.loadings.trace_gradient(self.mode.cross, self.inverse)]
+        for left, right in self.loading_pairs:
             for gradient, b, a in zip(by_loading, system.by_term(left), system.by_term(right), strict=True):
                 gradient += b.T @ a
-        result = layout.pack(by_loading, [0.0] * len(layout.tunings))
-        for precision, entries, places in zip(precisions, system.prior_places, layout.tuning_places, strict=True):
+        result = layout.pack(by_loading, [0.0] * len(layout.correlations))
+        for precision, entries, places in zip(precisions, system.prior_places, layout.correlation_places, strict=True):
             if precision.slopes:
                 rows, columns = system.rows[entries], system.columns[entries]
-                products = sum(a[rows] * b[columns] + a[columns] * b[rows] for a, b in self.through_prior)
+                products = sum(a[rows] * b[columns] + a[columns] * b[rows] for a, b in self.prior_pairs)
                 moments = self.inverse[entries] + products * system.multiplicity[entries]
                 result[places] += [(logdet - slope @ moments) / 2 for slope, logdet in precision.slopes]
         return result
@@ -77,13 +78,23 @@ class Sensitivity:
         return np.array([own.stop - own.start - self.inverse[entries] @ prior[entries] for own, entries in places])
 
 
-def coefficient_information(matrix: Matrix, mode: Mode, loaded: Loaded) -> tuple[Array, Array]:
+def profiled_information(fixed: FixedObjective, mode: Mode, loadings: Loadings) -> tuple[Array, Array]:
     """X'WX less what the latent terms absorb, and the latent values H⁻¹Λ'Z'WX that absorb each column."""
-    design = loaded.system.design
-    if not matrix.shape[1]:
-        return np.zeros((0, 0)), np.zeros((design.shape[1], 0))
-    slots = zip(*(each.reshape(len(mode.weights), -1).T for each in (design.indices, design.data)), strict=True)
-    crossed = sum(matrix.cross_by(effects, values * mode.weights, design.shape[1]) for effects, values in slots)
-    shared = np.transpose([loaded.from_effects(column) for column in np.asarray(crossed)])
+    system, found = loadings.system, mode.derivatives
+    if not fixed.size:
+        return np.zeros((0, 0)), np.zeros((system.size, 0))
+    if missing := tuple(number for number in fixed.matrices if number not in system.owners):
+        found = fixed.likelihood.derivatives(mode.etas, orders(system.owners + missing, 2))
+    crossed = [
+        sum(system.cross_with(matrix, a, -found[a, number]) for a in system.owners)
+        for number, matrix in fixed.matrices.items()
+    ]
+    shared = np.transpose([loadings.from_effects(row) for row in np.vstack(crossed)])
     absorbed = mode.factor.solve(shared)
-    return matrix.gram(mode.weights) - shared.T @ absorbed, absorbed
+    return -fixed.gram(found) - shared.T @ absorbed, absorbed
+
+
+def weighted_sum(found: Derivatives, weights: Mapping[Any, PerRow], c: int) -> PerRow:
+    """The sum of each weight times the derivative that has its variables and also c."""
+    terms = [found[key] * weight for own, weight in weights.items() if (key := tuple(sorted((*own, c)))) in found]
+    return sum(terms[1:], terms[0]) if terms else 0.0

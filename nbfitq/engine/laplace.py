@@ -3,112 +3,154 @@
 With the mode v, it is  log p(y | v) - v'Qv / 2 + log|Q| / 2 - log|H| / 2.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..latent import Layout
+from ..arrays import Array, PerRow
+from ..families.taylor import orders
+from ..latent import Layout, Loadings, System
 from .fixed import FixedObjective
-from .gradient import Sensitivity, coefficient_information
-from .mode import Mode, find_mode
+from .gradient import Sensitivity, profiled_information
+from .mode import Guess, Mode, find_mode
 from .search import Objective, Point
-from .system import Loaded, System
+
+_CERTAIN_SD = 8  # on the scale of a logit, where nearly every group is all yes or all no
 
 
-class State(NamedTuple):
+class LaplaceState(NamedTuple):
     mode: Mode
-    loaded: Loaded
-    fixed: Array
+    loadings: Loadings
+    fixed: list[PerRow]  # the predictors without the latent terms
+    scores: dict[int, PerRow]  # the slope of the value in each row's predictors
+    adjoint: Array  # which is also about how far the mean of v lies from its mode
     effective: Array  # each term's effective degrees of freedom
 
 
 class LaplaceObjective(Objective):
-    """x is that of the `base` model without the latent terms, followed by their parameters in `layout`.
+    """x is that of the `fixed` model without the latent terms, followed by their hyperparameters in `layout`.
 
-    `spread` is a typical SD of a latent term, on the scale of the linear predictor.
+    `spreads` has a typical SD for each term, on the scale of its predictor.
     """
 
     cheap_information = False
     flat = 1e-7
 
-    def __init__(self, base: FixedObjective, layout: Layout, spread: float, reml: bool) -> None:
-        self.base, self.layout, self.reml, self.system = base, layout, reml, System(layout.terms)
-        self.width, self.first_latent, self.spread = base.width, len(base.stride), spread
-        self._loadings = slice(self.first_latent, self.first_latent + layout.loading_count)
-        own = [(-np.inf, np.inf, spread)] * layout.loading_count + [(-t.limit, t.limit, 1.0) for t in layout.tunings]
-        self.lower, self.upper, self.stride = np.hstack([[base.lower, base.upper, base.stride], np.transpose(own)])
+    def __init__(self, fixed: FixedObjective, layout: Layout, spreads: Sequence[float], reml: bool) -> None:
+        self.fixed, self.layout, self.spreads, self.reml = fixed, layout, spreads, reml
+        self.system, self.likelihood = System(layout), fixed.likelihood
+        self.quadratic = self.likelihood.is_quadratic(self.system.owners)
+        self.others = tuple(number for number in fixed.matrices if number not in self.system.owners)
+        limits = self._for_each([np.inf] * len(spreads), [each.limit for each in layout.correlations.values()])
+        self.lower, self.upper = np.concatenate([fixed.lower, -limits]), np.concatenate([fixed.upper, limits])
+        self.max_step = np.concatenate([fixed.max_step, self._for_each(spreads, [1.0] * len(layout.correlations))])
+        self.loading_indices = fixed.size + np.flatnonzero(np.isinf(limits))
+
+    def _for_each(self, terms: Sequence[float], correlations: Sequence[float]) -> Array:
+        squares = [np.full(free.shape, value) for value, free in zip(terms, self.layout.free, strict=True)]
+        return self.layout.pack(squares, correlations)
 
     def evaluate(self, x: Array, near: Point | None) -> Point | None:
-        theta, latent, likelihood = x[self.width : self.first_latent], x[self.first_latent :], self.base.likelihood
-        fixed, shape = self.base.predictor(x), likelihood.shape(theta)
-        if near and self.base.overshoots(fixed, near.state.fixed):
+        fixed = self.fixed.predictors(x)
+        if near and self.fixed.overshoots(fixed, near.state.fixed):
             return None
-        precisions = [t.precision(latent[p]) for t, p in zip(self.layout.terms, self.layout.tuning_places, strict=True)]
-        loaded, prior = Loaded(self.system, self.layout.loadings(latent)), self.system.prior(precisions)
-        # Far from the summit, a rough mode will do: its error enters the value only in second order.
+        # Far from the optimum, a rough mode will do: its error enters the value only in second order.
         tolerance = min(max(1e-6 * abs(near.gradient @ (x - near.x)), 1e-12), 1e-4) if near else 1e-10
-        mode = find_mode(likelihood, shape, fixed, loaded, prior, near.state.mode if near else None, tolerance)
+        return self.evaluate_from(x, fixed, near.state.mode if near else None, tolerance)
+
+    def evaluate_from(self, x: Array, fixed: list[PerRow], near: Mode | Guess | None, tolerance: float) -> Point | None:
+        hyperparameters = x[self.fixed.size :]
+        precisions = self.layout.precisions(hyperparameters)
+        loadings, prior = Loadings(self.system, self.layout.loadings(hyperparameters)), self.system.prior(precisions)
+        mode = find_mode(self.likelihood, fixed, loadings, prior, self.others, near, tolerance)
         if mode is None:
             return None
-        sensitivity = Sensitivity(mode, loaded)
+        sensitivity = Sensitivity(mode, loadings, self.quadratic)
         if not abs(sensitivity.correction) < 1:  # H is so ill-conditioned that the mode is noise
             return None
         if self.reml:
-            sensitivity.integrate_out(self.base.matrix)
-        constant = likelihood.constant(theta)
+            sensitivity.integrate_out(self.fixed.only([self.likelihood.main], x), self.likelihood.main)
         logdets = sum(precision.logdet for precision in precisions) - mode.factor.logdet
-        gradient = [
-            self.base.matrix.cross(sensitivity.by_predictor),
-            constant[1:] + sensitivity.by_shape(likelihood.slopes(mode.eta, shape, 2)),
-            sensitivity.by_latent(self.layout, precisions),
-        ]
-        value = mode.value + constant[0] + logdets / 2 + sensitivity.correction
-        return Point(x, value, np.concatenate(gradient), State(mode, loaded, fixed, sensitivity.effective(prior)))
+        value = mode.derivatives.value - mode.penalty + logdets / 2 + sensitivity.correction
+        scores = {number: sensitivity.by_predictor(number) for number in self.fixed.matrices}
+        gradient = np.concatenate([self.fixed.cross(scores), sensitivity.by_hyperparameters(precisions)])
+        state = LaplaceState(mode, loadings, fixed, scores, sensitivity.adjoint, sensitivity.effective(prior))
+        return Point(x, value, gradient, mode.derivatives.noise, state)
 
     def longest_step(self, x: Array) -> Array:
         """A large loading may double."""
-        steps = self.stride.copy()
-        steps[self._loadings] = np.maximum(steps[self._loadings], np.abs(x[self._loadings]))
+        steps = self.max_step.copy()
+        steps[self.loading_indices] = np.maximum(steps, np.abs(x))[self.loading_indices]
         return steps
 
     def has_left(self, anchor: Array, x: Array) -> bool:
         """Information changes with the square of a dispersion or an SD."""
-        old, new = (np.abs(each[self._loadings]).max() + 0.1 * self.spread for each in (anchor, x))
-        shape = slice(self.width, self.first_latent)
-        return not 0.4 < new / old < 2.5 or bool(np.any(np.abs(x - anchor)[shape] > 0.6 * self.stride[shape]))
+        old, new = (np.max((np.abs(each) / self.max_step)[self.loading_indices]) + 0.1 for each in (anchor, x))
+        shape_moves = (np.abs(x - anchor) / self.max_step)[: self.fixed.size]
+        return not 0.4 < new / old < 2.5 or bool(np.any(shape_moves > 0.6))
+
+    def is_hopeless(self, point: Point) -> bool:
+        return self.separates_within_groups(point) or self.leaves_no_residual(point)
+
+    def leaves_no_residual(self, point: Point) -> bool:
+        """Whether fewer effects than rows pass through every row, so that the likelihood has no bound."""
+        has_spare_rows = point.state.effective.sum() + self.fixed.size < len(self.likelihood) + 0.5
+        return has_spare_rows and self.fixed.fits_exactly(point.state.mode.etas, 1e-7)
+
+    def separates_within_groups(self, point: Point) -> bool:
+        """Whether huge latent effects put every yes and every no on its own side, so that more would do no worse."""
+        likelihood, mode = self.likelihood, point.state.mode
+        if not likelihood.family.trials or np.abs(point.x[self.loading_indices]).max() < _CERTAIN_SD:
+            return False
+        chances = likelihood.links[likelihood.main].mean(mode.etas[likelihood.main])
+        return bool(np.all(likelihood.observed.y == (chances > 0.5)))
 
     def rough_information(self, point: Point) -> Array:
         """For the coefficients it ignores only log|H|. For the rest it guesses from the effective df."""
-        (mode, loaded, _, effective), layout = point.state, self.layout
-        rough, shape = np.zeros((len(point.x), len(point.x))), slice(self.width, self.first_latent)
-        rough[: self.width, : self.width] = coefficient_information(self.base.matrix, mode, loaded)[0]
-        theta = point.x[shape]
-        if len(theta):
-            rough[shape, shape] = -self.base.shape_hessian(mode.eta, theta, self.base.shape_gradient(mode.eta, theta))
-        latent = rough[self.first_latent :, self.first_latent :]
-        places = zip(layout.terms, effective, loaded.loadings, layout.loading_places, layout.tuning_places, strict=True)
-        for term, df, loading, place, tunings in places:
-            informed = max(df / term.width, 0.5) * max(df / (term.units * term.width), 0.4)
-            rows, columns = np.nonzero(term.free)
-            variance = (loading * loading).sum(1) + (0.1 * self.spread) ** 2
-            latent[place, place] = np.diag(informed * (1 + (rows == columns)) / variance[rows])
-            if len(tunings):  # the data tell a field's SD over its range far better than either
-                lean = np.zeros(layout.size)
-                lean[place], lean[tunings[0]] = np.copysign(variance[0] ** -0.5, loading[0, 0]), -0.7
-                latent[place, place] = 0
-                latent += 2 * informed * np.outer(lean, lean)
-                latent[tunings, tunings] += informed * np.array([0.3, 1.0])[: len(tunings)]
+        state, size = point.state, self.fixed.size
+        rough = np.zeros((len(point.x), len(point.x)))
+        if self.likelihood.family.log_concave and self.fixed.constants:  # where they hardly interact
+            for numbers in (self.fixed.designs, self.fixed.constants):
+                indices = self.fixed.indices(numbers)
+                rough[np.ix_(indices, indices)] = self._rough_for(numbers, point)
+        else:
+            rough[:size, :size] = profiled_information(self.fixed, state.mode, state.loadings)[0]
+        for number in range(len(self.layout.terms)):
+            self._guess_for_term(rough[size:, size:], number, state)
         return rough
+
+    def _rough_for(self, numbers: list[int], point: Point) -> Array:
+        alone, mode = self.fixed.only(numbers, point.x), point.state.mode
+        if numbers is self.fixed.designs:
+            return profiled_information(alone, mode, point.state.loadings)[0]
+        return -alone.gram(self.likelihood.derivatives(mode.etas, orders(tuple(numbers), 2)))
+
+    def _guess_for_term(self, information: Array, number: int, state: LaplaceState) -> None:
+        term, loading, df = self.layout.terms[number], state.loadings.each[number], state.effective[number]
+        place, correlations = self.layout.loading_places[number], self.layout.correlation_places[number]
+        informed = max(df / term.width, 0.5) * max(df / (term.units * term.width), 0.4)
+        variance = (loading * loading).sum(1) + (0.1 * self.spreads[number]) ** 2
+        if not len(correlations):
+            rows, columns = np.nonzero(term.free)
+            information[place, place] = np.diag(informed * (1 + (rows == columns)) / variance[rows])
+            return
+        # The data tell a field's SD over its range far better than either.
+        lean = np.zeros(self.layout.size)
+        lean[place], lean[correlations[0]] = np.copysign(variance[0] ** -0.5, loading[0, 0]), -0.7
+        information += 2 * informed * np.outer(lean, lean)
+        information[correlations, correlations] += informed * np.where(np.arange(len(correlations)), 1.0, 0.3)
 
     def information(self, point: Point) -> Array:
         """By differences of the exact gradient, except for the coefficients when they have a closed form."""
-        result, mode = self.rough_information(point), point.state.mode
-        steps = 1e-3 * np.minimum(np.abs(result.diagonal()) ** -0.5, self.stride)
-        first = self.width if mode.third is None else 0
+        result = self.rough_information(point)
+        steps = 1e-3 * np.minimum(np.abs(result.diagonal()) ** -0.5, self.max_step)
+        first = self.fixed.places[self.likelihood.main].stop if self.quadratic else 0
+        for number in (each for each in self.fixed.saturating if self.fixed.places[each].start >= first):
+            matrix, own = self.fixed.matrices[number], steps[self.fixed.places[number]]
+            room = 0.01 + 0.001 * np.abs(point.state.fixed[number])
+            own[:] = np.minimum(own, [1 / np.abs(matrix.column(k) / room).max() for k in range(len(own))])
         for place in range(first, len(steps)):
-            if place < self.width and self.base.saturates:
-                steps[place] = min(steps[place], 0.01 / np.abs(self.base.matrix.column(place)).max())
             x = point.x.copy()
             x[place] += steps[place]
             moved = self.evaluate(x, point)

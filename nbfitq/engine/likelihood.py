@@ -1,106 +1,137 @@
-"""One regression's data and family, as a function of the linear predictor and the free shape parameters."""
+"""The log-likelihood of some responses, as a function of one linear predictor for each parameter of their family."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
 from ..arrays import Array, PerRow, blocks, take, total
 from ..families import Family, Link, Parameter
-from ..families.base import Triple
+from ..families.links import relink
+from ..families.taylor import Key, Orders, Smooth, Taylor, terms_of
 from ..spec import Observations
+
+
+class Derivatives(dict[Key, PerRow]):
+    """Each row's derivatives times its count. One that involves only constants is kept as its average over the rows."""
+
+    value = 0.0  # the total over the rows
+    size = 0.0  # of the totals that were added, which sets the rounding error
+
+    def __missing__(self, key: Key) -> PerRow:
+        return self.get(tuple(sorted(key)), 0.0)
+
+    def __add__(self, other: "Derivatives") -> "Derivatives":
+        both = Derivatives(self | {key: self[key] + term if key in self else term for key, term in other.items()})
+        both.value, both.size = self.value + other.value, self.size + other.size
+        return both
+
+    @property
+    def noise(self) -> float:
+        return 1e-9 + 1e-13 * self.size
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    """`theta` holds the shape parameters that are not in `hold`, on the scale of the search."""
+    """Predictors are numbered as the family's parameters are. That of a constant is a single float."""
 
     family: Family
-    link: Link
+    links: tuple[Link, ...]
     observed: Observations
-    hold: Mapping[str, float]
-    _constants: dict[bytes, Array] = field(default_factory=dict, init=False)
+    _constants: dict[tuple[object, ...], Derivatives] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.observed.y)
 
     @cached_property
-    def _free_places(self) -> list[int]:
-        return [place for place, each in enumerate(self.family.parameters) if each.name not in self.hold]
+    def parameters(self) -> list[Parameter]:
+        return [*self.family.predicted, *self.family.shapes_for(self.observed.y, self.observed.weights)]
 
     @cached_property
-    def free(self) -> list[Parameter]:
-        return [self.family.parameters[place] for place in self._free_places]
+    def main(self) -> int:
+        """The number of mu. The shapes follow it."""
+        return len(self.family.predicted) - 1
 
-    def shape(self, theta: Array) -> dict[str, float]:
-        values = {each.name: each.natural(value) for each, value in zip(self.free, theta, strict=True)} | dict(
-            self.hold
-        )
-        return {each.name: values[each.name] for each in self.family.parameters}
-
-    def theta(self, shape: Mapping[str, float]) -> Array:
-        return np.array([each.working(np.clip(shape[each.name], each.lower, each.upper)) for each in self.free])
-
-    def limits(self) -> Array:
-        """The lower bound, upper bound and longest step of theta, as three rows."""
-        return np.reshape([(p.working(p.lower), p.working(p.upper), p.stride) for p in self.free], (-1, 3)).T
+    def is_quadratic(self, owners: Sequence[int]) -> bool:
+        is_own_link = self.links[self.main].name == self.family.links[0]
+        return self.family.normal_noise and is_own_link and set(owners) <= {self.main}
 
     def take(self, rows: Array | slice) -> "Likelihood":
         return replace(self, observed=self.observed.take(rows))
 
-    def derivatives(self, eta: Array, shape: Mapping[str, float], order: int) -> tuple[float, list[PerRow]]:
-        """The kernel's total, and each row's derivatives in eta up to that order, times its count."""
-        value, derivatives = 0.0, [np.zeros(0)] * order
-        for rows in self._blocks:
-            y, w, counts = self._on(rows)
-            kernel, *rest = islice(self.family.derivatives(y, eta[rows], self.link, shape, w), order + 1)
-            value += total(kernel, counts, len(y))
-            derivatives = self._gather(derivatives, rows, rest, counts)
-        return value, derivatives
+    def values(self, etas: Sequence[PerRow]) -> dict[str, PerRow]:
+        """Of the parameters, on their natural scales."""
+        each = zip(self.family.parameters, self.links, etas, strict=True)
+        return {name: link.mean(eta) for name, link, eta in each}
 
-    def slopes(self, eta: Array, shape: Mapping[str, float], order: int) -> list[Triple]:
-        """For each free parameter, the derivative in it of the kernel's total, and of the first `order` derivatives."""
-        values, derivatives = np.zeros(len(self.free)), [[np.zeros(0)] * order for _ in self.free]
-        for rows in self._blocks if self.free else ():
-            y, w, counts = self._on(rows)
-            slopes = self.family.shape_slopes(y, eta[rows], self.link, shape, w)
-            for number, place in enumerate(self._free_places):
-                values[number] += total(slopes[place][0], counts, len(y))
-                derivatives[number] = self._gather(derivatives[number], rows, slopes[place][1 : order + 1], counts)
-        return [(value, *[*rest, 0.0, 0.0][:2]) for value, rest in zip(values, derivatives, strict=True)]
+    def derivatives(self, etas: Sequence[PerRow], wanted: Orders, by_row: bool = False) -> Derivatives:
+        """With `by_row`, nothing is averaged, and each row's value is there too."""
+        return self.kernel(etas, wanted, by_row) + self.constant(etas, wanted, by_row)
 
-    def constant(self, theta: Array) -> Array:
-        """The total of the log density's terms without eta, and then its gradient."""
-        if (key := theta.tobytes()) not in self._constants:
-            y, w, counts = self._distinct
-            value, *slopes = self.family.constant(y, self.shape(theta), w)
-            wanted = [value, *(slopes[place] for place in self._free_places)]
-            self._constants[key] = np.array([total(each, counts, len(y)) for each in wanted])
+    def changing_with(self, owners: Sequence[int]) -> Callable[..., Derivatives]:
+        """The cheapest of `kernel` and `derivatives` that has all that changes with those predictors."""
+        return self.derivatives if max(owners) > self.main else self.kernel
+
+    def kernel(self, etas: Sequence[PerRow], wanted: Orders, by_row: bool = False) -> Derivatives:
+        return self._expand(self.family.kernel, self.observed, etas, 0, wanted, by_row)
+
+    def constant(self, etas: Sequence[PerRow], wanted: Orders, by_row: bool = False) -> Derivatives:
+        first = self.main + 1
+        if by_row or any(getattr(eta, "ndim", 0) for eta in etas[first:]):
+            return self._expand(self.family.constant, self.observed, etas, first, wanted, by_row)
+        if (key := (wanted, *etas[first:])) not in self._constants:
+            self._constants[key] = self._expand(self.family.constant, self._condensed, etas, first, wanted, False)
         return self._constants[key]
 
     @cached_property
-    def _distinct(self) -> tuple[Array, PerRow, PerRow]:
-        """Responses, weights and counts that give the constant's total, as few as the family can make them."""
-        y, w, counts = self._on(slice(None))
-        if not np.ndim(w):
-            y, counts = self.family.condense(y, counts)
-        return y, w, counts
+    def _condensed(self) -> Observations:
+        if np.ndim(self.observed.weights):
+            return self.observed
+        y, counts = self.family.condense(self.observed.y, self.observed.counts)
+        return Observations(y, weights=self.observed.weights, counts=counts)
 
-    @cached_property
-    def _blocks(self) -> list[slice]:
-        return list(blocks(len(self.observed.y)))
+    def _expand(
+        self,
+        function: Callable[..., Smooth],
+        observed: Observations,
+        etas: Sequence[PerRow],
+        first: int,
+        wanted: Orders,
+        by_row: bool,
+    ) -> Derivatives:
+        """A function of the predictors from the `first` on, in blocks of rows that fit in the processor's cache."""
+        size, result, sums = len(observed.y), Derivatives(), dict[Key, float]()
+        varying = {number for number, eta in enumerate(etas) if getattr(eta, "ndim", 0)}
+        for rows in blocks(size):
+            y, counts = observed.y[rows], take(observed.counts, rows)
+            terms = terms_of(function(y, self._variables(etas, rows, first, wanted), take(observed.weights, rows)))
+            for key, term in terms.items():
+                if by_row or not varying.isdisjoint(key):
+                    _store(result, key, term, counts, rows, size)
+                else:
+                    sums[key] = sums.get(key, 0.0) + total(term, counts, len(y))
+        result.value = total(result[()], 1.0, size) if by_row else sums.pop(())
+        result.size = abs(result.value)
+        result.update({key: value / len(self) for key, value in sums.items()})
+        return result
 
-    def _on(self, rows: slice) -> tuple[Array, PerRow, PerRow]:
-        return self.observed.y[rows], take(self.observed.weights, rows), take(self.observed.counts, rows)
+    def _variables(self, etas: Sequence[PerRow], rows: slice, first: int, wanted: Orders) -> dict[str, Smooth]:
+        result = {}
+        for number, (name, parameter) in enumerate(self.family.parameters.items()):
+            if number >= first:
+                variable = Taylor.variable(take(etas[number], rows), number, wanted)
+                result[name] = relink(variable, self.links[number], parameter.link)
+        return result
 
-    def _gather(self, whole: list[PerRow], rows: slice, pieces: Sequence[PerRow], counts: PerRow) -> list[PerRow]:
-        """Put one block's values, times their counts, into the values of all rows."""
-        if getattr(counts, "ndim", 0) or counts != 1:
-            pieces = [piece * counts if np.ndim(piece) or piece else piece for piece in pieces]
-        if len(self._blocks) == 1:
-            return list(pieces)
-        if rows.start == 0:
-            whole = [np.empty(len(self.observed.y)) if np.ndim(piece) else piece for piece in pieces]
-        for target, piece in zip(whole, pieces, strict=True):
-            if np.ndim(piece):
-                target[rows] = piece
-        return whole
+
+def _store(whole: Derivatives, key: Key, term: PerRow, counts: PerRow, rows: slice, size: int) -> None:
+    """Put one block's values, times their counts, among those of all rows."""
+    if getattr(counts, "ndim", 0) or counts != 1:
+        term = term * counts
+    if rows.stop - rows.start == size or not getattr(term, "ndim", 0):
+        whole[key] = term
+        return
+    if key not in whole:
+        whole[key] = np.zeros(size)
+    whole[key][rows] = term

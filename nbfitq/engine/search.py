@@ -14,15 +14,16 @@ class Point:
     x: Array
     value: float
     gradient: Array
+    noise: float  # how far rounding or approximation may have moved the value
     state: Any = None  # whatever else the objective worked out here
 
 
 class Objective:
-    """A log-likelihood. `stride` is the longest step in each parameter, and so also its natural scale."""
+    """A log-likelihood. `max_step` is the longest step in each parameter, and so also its natural scale."""
 
     lower: Array
     upper: Array
-    stride: Array
+    max_step: Array
     flat = 0.0  # curvature below this, on that scale, is rounding error
     cheap_information = True
 
@@ -42,15 +43,19 @@ class Objective:
         """Whether a step is so short that the search may end by taking it, although it still gains something."""
         return False
 
+    def is_hopeless(self, point: Point) -> bool:
+        """Whether the search is so plainly heading for infinity that it should stop."""
+        return False
+
     def has_left(self, anchor: Array, x: Array) -> bool:
         """Whether x is so far from the anchor that BFGS should start afresh."""
         return False
 
     def longest_step(self, x: Array) -> Array:
-        return self.stride
+        return self.max_step
 
 
-class Summit(NamedTuple):
+class Optimum(NamedTuple):
     point: Point
     step: Array  # the Newton step that remains
     information: Array
@@ -58,15 +63,21 @@ class Summit(NamedTuple):
     converged: bool
 
 
-def maximise(objective: Objective, point: Point, tolerance: float, verify: bool = True) -> Summit:
-    """Climb until a Newton step would gain under tolerance / 2, by the exact information unless `verify` is off."""
+def maximise(
+    objective: Objective, point: Point, tolerance: float, verify: bool = True, information: Array | None = None
+) -> Optimum:
+    """Climb until a Newton step would gain under tolerance / 2, by the exact information unless `verify` is off.
+
+    An `information` from an earlier search lets this one carry on from it.
+    """
     exact, anchor = objective.cheap_information, point.x
-    information = objective.rough_information(point)
+    if information is None:
+        information = objective.rough_information(point)
     previous, settled = np.inf, False
     for _ in range(300):
         free = _free(objective, point)
         if not np.isfinite(information).all():
-            return Summit(point, 0 * point.x, information, free, False)
+            return Optimum(point, 0 * point.x, information, free, False)
         curvature = _Curvature(information, objective, free)
         step = curvature.solve(point.gradient)
         decrement = float(step @ point.gradient)
@@ -74,38 +85,50 @@ def maximise(objective: Objective, point: Point, tolerance: float, verify: bool 
         settled = (
             decrement < tolerance
             or objective.is_last(step, decrement)
-            or (exact and 0.95 * previous < decrement < 1e-6)
+            or (exact and 0.95 * previous < decrement < max(1e-6, point.noise))
         )
-        if settled and exact and (higher := _off_saddle(objective, point, curvature.escape)):
-            information = objective.rough_information(higher)
-            point, exact, previous, settled = higher, objective.cheap_information, np.inf, False
+        if settled and exact and (next_point := _off_saddle(objective, point, curvature.escape)):
+            information = objective.rough_information(next_point)
+            point, exact, previous, settled = next_point, objective.cheap_information, np.inf, False
             continue
         if settled and (exact or not verify):
             break
-        higher = None if settled else _line_search(objective, point, step)
-        if higher is None and exact:
-            settled = decrement < 1e-4
+        if objective.is_hopeless(point):
+            return Optimum(point, 0 * step, information, free, False)
+        next_point = None if settled else _line_search(objective, point, step)
+        if next_point is None and exact:
+            settled = decrement < max(1e-4, point.noise)
             break
-        if higher is None:
+        if next_point is None:
             information, exact, previous = objective.information(point), True, np.inf
         elif objective.cheap_information:
-            point, information, previous = higher, objective.information(higher), decrement
-        elif objective.has_left(anchor, higher.x):
-            point, information, exact, anchor = higher, objective.rough_information(higher), False, higher.x
+            point, information, previous = next_point, objective.information(next_point), decrement
+        elif objective.has_left(anchor, next_point.x):
+            point, information, exact, anchor = next_point, objective.rough_information(next_point), False, next_point.x
         else:
             # After a tiny step, exact information is still exact enough.
             exact, previous = exact and decrement < 1e-5 and curvature.escape is None, decrement
-            information = information if exact else _bfgs(_Curvature(information, objective).repaired(), point, higher)
-            point = higher
+            information = (
+                information if exact else _bfgs(_Curvature(information, objective).repaired(), point, next_point)
+            )
+            point = next_point
     step = np.clip(point.x + step, objective.lower, objective.upper) - point.x if settled else 0 * step
-    return Summit(point, step, information, free, settled)
+    return Optimum(point, step, information, free, settled)
 
 
-def assess(objective: Objective, point: Point, tolerance: float) -> Summit:
+def assess(objective: Objective, point: Point, tolerance: float) -> Optimum:
     """Whether a point is a maximum, without moving from it."""
     information, free = objective.information(point), _free(objective, point)
-    step = covariance_at(Summit(point, 0 * point.x, information, free, False), objective) @ point.gradient
-    return Summit(point, np.nan_to_num(step), information, free, bool(step @ point.gradient < tolerance))
+    step = covariance_at(Optimum(point, 0 * point.x, information, free, False), objective) @ point.gradient
+    return Optimum(point, np.nan_to_num(step), information, free, bool(step @ point.gradient < tolerance))
+
+
+def higher(first: Optimum | None, second: Optimum) -> Optimum:
+    """The earlier one keeps a near tie, unless only the later converged."""
+    if first is None:
+        return second
+    lead = second.point.value - first.point.value + 0.002 * (second.converged - first.converged)
+    return second if lead > 0.001 else first
 
 
 def _free(objective: Objective, point: Point) -> Array:
@@ -113,11 +136,11 @@ def _free(objective: Objective, point: Point) -> Array:
     return ((x > objective.lower) | (gradient > 0)) & ((x < objective.upper) | (gradient < 0))
 
 
-def covariance_at(summit: Summit, objective: Objective) -> Array:
+def covariance_at(optimum: Optimum, objective: Objective) -> Array:
     """The inverse of the information, with zeros for the parameters at a bound."""
-    if not np.isfinite(summit.information).all():
-        return np.full(summit.information.shape, np.nan)
-    return _Curvature(summit.information, objective, summit.free).solve(np.eye(len(summit.free)))
+    if not np.isfinite(optimum.information).all():
+        return np.full(optimum.information.shape, np.nan)
+    return _Curvature(optimum.information, objective, optimum.free).solve(np.eye(len(optimum.free)))
 
 
 class _Curvature:
@@ -126,7 +149,7 @@ class _Curvature:
     def __init__(self, information: Array, objective: Objective, free: Array | None = None) -> None:
         self.free = slice(None) if free is None or free.all() else free
         own, self.size = information[self.free][:, self.free], len(information)
-        self.scale = np.sqrt(np.abs(own.diagonal()) + (1e-3 / objective.stride[self.free] ** 2 + 1e-300))
+        self.scale = np.sqrt(np.abs(own.diagonal()) + (1e-3 / objective.max_step[self.free] ** 2 + 1e-300))
         self.matrix, self.escape = own / self.scale / self.scale[:, None], None
         self.factor, failed = lapack.dpotrf(self.matrix, lower=True)
         if failed or (len(own) and self.factor.diagonal().min() ** 2 < objective.flat):
@@ -149,12 +172,14 @@ class _Curvature:
 
 def _line_search(objective: Objective, point: Point, step: Array) -> Point | None:
     length, rise = 1 / max(1.0, np.max(np.abs(step) / objective.longest_step(point.x))), step @ point.gradient
-    noise = 1e-9 + 1e-13 * abs(point.value)
+    noise = point.noise
     for _ in range(80):
         trial = objective.evaluate(np.clip(point.x + length * step, objective.lower, objective.upper), point)
         if trial is None or not np.isfinite(trial.value + trial.gradient.sum()):
             length *= 0.3
-        elif (gain := trial.value - point.value) > (-noise if abs(length * rise) < 1e-4 else 0) and length > 1e-30:
+        elif (gain := trial.value - point.value) > (
+            -noise if abs(length * rise) < max(1e-4, 10 * noise) else 0
+        ) and length > 1e-30:
             return trial
         elif length * rise < noise:
             break
@@ -166,11 +191,11 @@ def _line_search(objective: Objective, point: Point, step: Array) -> Point | Non
 def _off_saddle(objective: Objective, point: Point, direction: Array | None) -> Point | None:
     if direction is None:
         return None
-    direction = direction / max(1.0, np.max(np.abs(direction) / objective.stride))
+    direction = direction / max(1.0, np.max(np.abs(direction) / objective.max_step))
     for length in (1, 0.3, 0.1, 0.03):
         x = point.x + np.copysign(length, direction @ point.gradient) * direction
         trial = objective.evaluate(np.clip(x, objective.lower, objective.upper), point)
-        if trial and trial.value > point.value + 1e-6:
+        if trial and trial.value > point.value + max(1e-6, point.noise):
             return trial
     return None
 

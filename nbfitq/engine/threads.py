@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 _lock, _limits = threading.Lock(), ExitStack()
@@ -31,3 +32,10 @@ def one_thread() -> Iterator[None]:
             _running -= 1
             if not _running:
                 _limits.close()
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """One thread, and no warnings from the overflows that a search meets and rejects."""
+    with one_thread(), np.errstate(all="ignore"):
+        yield

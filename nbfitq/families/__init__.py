@@ -4,36 +4,57 @@ import re
 
 from ..errors import FitqError, unknown
 from .base import Family, Parameter, Part
+from .beta import Beta
+from .betabinomial import BetaBinomial
 from .binomial import Binomial
-from .delta import Delta
+from .delta import Delta, PoissonLink
 from .distribution import Distribution
 from .gamma import Gamma
 from .gaussian import Gaussian
 from .gengamma import Gengamma
+from .inflated import Inflated
+from .inverse_gaussian import InverseGaussian
 from .links import Link, get_link
 from .lognormal import Lognormal
-from .nbinom1 import Nbinom1
-from .nbinom2 import Nbinom2
+from .negative_binomial import Nbinom2, NegativeBinomial
+from .ordbeta import OrdBeta
 from .poisson import Poisson
+from .student import Student
+from .truncated import Truncated
 from .tweedie import Tweedie
 
-__all__ = ["FAMILIES", "Distribution", "Family", "Link", "Parameter", "Part", "get_family", "get_link"]
+__all__ = [
+    "FAMILIES",
+    "Delta",
+    "Distribution",
+    "Family",
+    "Inflated",
+    "Link",
+    "Parameter",
+    "Part",
+    "PoissonLink",
+    "get_family",
+    "get_link",
+]
 
+_COUNTS = Poisson(), NegativeBinomial(1), Nbinom2()
 FAMILIES: dict[str, Family] = {
     family.name: family
     for family in (
         Gaussian(),
+        Student(),
         Binomial(),
-        Poisson(),
-        Nbinom1(),
-        Nbinom2(),
+        BetaBinomial(),
+        *_COUNTS,
+        *map(Truncated, _COUNTS),
         Gamma(),
         Lognormal(),
         Gengamma(),
+        InverseGaussian(),
         Tweedie(),
-        Delta(Gamma()),
-        Delta(Lognormal()),
-        Delta(Gengamma()),
+        Beta(),
+        OrdBeta(),
+        *map(Delta, (Gamma(), Lognormal(), Gengamma(), Beta(), *map(Truncated, _COUNTS))),
     )
 }
 # Where the nearest spelling would be the wrong advice.
@@ -43,6 +64,9 @@ _OTHER_NAMES = {
     "bernoulli": "binomial",
     "negativebinomial": "nbinom2",
     "quasipoisson": "nbinom1",
+    "quasibinomial": "betabinomial",
+    "t": "student",
+    "tfamily": "student",
 }
 
 

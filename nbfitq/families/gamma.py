@@ -1,59 +1,42 @@
 """The gamma distribution, with shape phi."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 from scipy import special
 
-from ..arrays import Array, PerRow, Shape
-from .base import Family, Parameter, Triple
+from ..arrays import Array, PerRow, Values
+from .base import Etas, Family, Parameter
+from .functions import HALF_LOG_2PI, exp, exp_excess, stirling
+from .taylor import Smooth
 
 
 class Gamma(Family):
     name = "gamma"
-    parameters = (Parameter("phi", "shape: variance mu²/phi"),)
+    shapes = (Parameter("phi", "shape: variance mu²/phi"),)
     averages = True
+    exponential = True
+    default_cov = "pearson"
 
-    def kernel(self, y: Array, nu: Array, shape: Shape, w: PerRow) -> Iterator[PerRow]:
-        size, ratio = w * shape["phi"], y * np.exp(-nu)
-        yield size * (np.log(ratio) - (ratio - 1))
-        scaled = size * ratio
-        yield scaled - size
-        yield -scaled
-        yield scaled
+    def kernel(self, y: Array, eta: Etas, w: PerRow) -> Smooth:
+        return exp_excess(np.log(y) - eta["mu"]) * (exp(eta["phi"]) * -w)
 
-    def kernel_slopes(self, y: Array, nu: Array, shape: Shape, w: PerRow) -> Sequence[Triple]:
-        value, first, second, _ = self.kernel(y, nu, shape, w)
-        return [(value, first, second)]
-
-    def constant(self, y: Array, shape: Shape, w: PerRow) -> Sequence[PerRow]:
-        size = w * shape["phi"]
-        value, slope = log_gamma_shortfall(size)
-        return value - np.log(y), slope
+    def constant(self, y: Array, eta: Etas, w: PerRow) -> Smooth:
+        log_size = eta["phi"] + np.log(w)
+        return log_size * 0.5 - stirling(log_size) - HALF_LOG_2PI - np.log(y)
 
     def start(self, y: Array, mu: Array, w: PerRow) -> dict[str, float]:
-        return {"phi": 1 / max(float(self.deviance(y, mu, {}, w).mean()), 1e-14)}
+        return {"phi": 1 / max(float(self.deviance(y, {"mu": mu}, w).mean()), 1e-14)}
 
-    def deviance(self, y: Array, mu: Array, shape: Shape, w: PerRow) -> Array:
-        ratio = y / mu
+    def deviance(self, y: Array, at: Values, w: PerRow) -> Array:
+        ratio = y / at["mu"]
         return 2 * w * (ratio - 1 - np.log(ratio))
 
-    def variance(self, mu: Array, shape: Shape, w: PerRow) -> PerRow:
-        return mu * mu / (w * shape["phi"])
+    def variance(self, at: Values, w: PerRow) -> PerRow:
+        return at["mu"] ** 2 / (w * at["phi"])
 
-    def cdf(self, y: Array, mu: Array, shape: Shape, w: PerRow) -> Array:
-        size = w * shape["phi"]
-        return special.gammainc(size, size * np.maximum(y, 0) / mu)
+    def cdf(self, y: Array, at: Values, w: PerRow) -> Array:
+        size = w * at["phi"]
+        return special.gammainc(size, size * np.maximum(y, 0) / at["mu"])
 
-    def sample(self, rng: np.random.Generator, mu: Array, shape: Shape, w: PerRow) -> Array:
-        size = w * shape["phi"]
-        return np.maximum(rng.gamma(size, mu / size), 1e-300)
-
-
-def log_gamma_shortfall(size: PerRow) -> tuple[PerRow, PerRow]:
-    """size log size - size - log gamma(size), and its derivative in log size; by Stirling's series when large."""
-    large, logged = size > 1e3, np.log(size)
-    value = np.where(
-        large, (logged - np.log(2 * np.pi)) / 2 - 1 / (12 * size), size * (logged - 1) - special.gammaln(size)
-    )
-    return value, np.where(large, 0.5 + 1 / (12 * size), size * (logged - special.digamma(size)))
+    def sample(self, rng: np.random.Generator, at: Values, w: PerRow) -> Array:
+        size = w * at["phi"]
+        return np.maximum(rng.gamma(size, at["mu"] / size), 1e-300)

@@ -1,4 +1,4 @@
-"""Link functions, and the chain rule that lets a family work under a link other than its own."""
+"""Link functions, and how a family works under a link other than its own."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from scipy import special
 
 from ..arrays import Array, PerRow
 from ..errors import unknown
+from .functions import log
+from .taylor import Smooth, smooth
 
 Slopes = tuple[PerRow, PerRow, PerRow]
 
@@ -23,6 +25,11 @@ class Link:
     slopes: Callable[[Array], Slopes]
     complement: Callable[[Array], Array] | None = None  # 1 - mean, where subtracting would lose the tail
     limits: tuple[float, float] = (-np.inf, np.inf)  # past these the mean or its complement underflows
+
+    @property
+    def saturates(self) -> bool:
+        """Whether eta has no units, and the likelihood can flatten as it runs away."""
+        return self.name in ("log", "logit", "probit", "cloglog", "loglog")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return get_link, (self.name,)
@@ -114,29 +121,28 @@ def get_link(name: str) -> Link:
     return LINKS[name]
 
 
-def relink(eta: Array, link: Link, own: Link) -> tuple[Array, Slopes]:
-    """The predictor under a family's `own` link that gives the same mean as eta under `link`, and its slopes."""
-    eta = np.clip(eta, *link.limits)
-    mean, slopes = link.mean(eta), link.slopes(eta)
+def relink(eta: Smooth, link: Link, own: Link) -> Smooth:
+    """The predictor under a family's `own` link that gives the same mean as eta under `link`."""
+    if link is own:
+        return eta
+    mean = _mean(eta, link)
     if own.name == "identity":
-        return mean, slopes
-    logs = _slopes_of_log(mean, slopes)
+        return mean
     if own.name == "log":
-        return np.log(mean), logs
-    rest = link.complement(eta) if link.complement else 1 - mean
-    rests = _slopes_of_log(-rest, slopes)
-    return np.log(mean) - np.log(rest), (logs[0] - rests[0], logs[1] - rests[1], logs[2] - rests[2])
+        return log(mean)
+    return log(mean) - log(_complement(eta, link) if link.complement else 1 - mean)
 
 
-def _slopes_of_log(value: Array, slopes: Slopes) -> Slopes:
-    a, b, c = (slope / value for slope in slopes)
-    return a, b - a * a, c - 3 * a * b + 2 * a * a * a
+@smooth
+def _mean(eta: Array, link: Link) -> Iterator[PerRow]:
+    eta = np.clip(eta, *link.limits)
+    yield link.mean(eta)
+    yield from link.slopes(eta)
 
 
-def chain(derivatives: Iterator[PerRow], slopes: Slopes) -> Iterator[PerRow]:
-    """A function and its derivatives, carried through a change of variable with those slopes."""
-    a, b, c = slopes
-    yield next(derivatives)
-    yield (first := next(derivatives)) * a
-    yield (second := next(derivatives)) * a * a + first * b
-    yield next(derivatives) * a * a * a + 3 * second * a * b + first * c
+@smooth
+def _complement(eta: Array, link: Link) -> Iterator[PerRow]:
+    assert link.complement
+    eta = np.clip(eta, *link.limits)
+    yield link.complement(eta)
+    yield from (-slope for slope in link.slopes(eta))

@@ -1,66 +1,87 @@
-"""What nbinom1 and nbinom2 share: a Poisson count whose mean is gamma distributed, with shape `size`."""
+"""Negative binomials: Poisson counts whose mean is gamma distributed, with a shape that is called the size."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from ..arrays import Array, PerRow, Shape
+from ..arrays import Array, PerRow, Values
+from .base import Etas, Parameter
+from .functions import exp, log_multisets, softplus
 from .poisson import Counts
+from .taylor import Smooth
 
-NO_EXTRA_SPREAD = "the counts vary no more than Poisson counts, so family='poisson' fits as well"
-_DIRECT = np.arange(1.0, 8.0)[:, None]  # factors multiplied out; Stirling's series is good to 1e-12 from 8 up
-_POWERS = np.arange(1.0, 10.0, 2.0)
-_STIRLING = np.array([1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188])  # of x**-_POWERS in log gamma(x)
-_STIRLING_SLOPES = _STIRLING * np.cumprod([np.ones(5), -_POWERS, -_POWERS - 1, -_POWERS - 2], axis=0)
+_NO_EXTRA_SPREAD = "the counts vary no more than Poisson counts, so family='poisson' fits as well"
 
 
 class NegativeBinomial(Counts):
+    """The variance is mu + phi mu^power."""
+
     deviance_depends_on = ("phi",)
 
-    def size(self, mu: Array, shape: Shape) -> PerRow:
-        raise NotImplementedError
+    def __init__(self, power: float) -> None:
+        self.power, self.name = power, f"nbinom{power:g}"
+        variance = "mu (1 + phi)" if power == 1 else f"mu + phi mu^{power:g}"
+        self.shapes = (Parameter("phi", f"extra spread: variance {variance}", lower=1e-8, at_lower=_NO_EXTRA_SPREAD),)
 
-    def variance(self, mu: Array, shape: Shape, w: PerRow) -> PerRow:
-        return mu + mu * mu / self.size(mu, shape)
+    def log_size(self, eta: Etas) -> Smooth:
+        return eta["mu"] * (2.0 - self.power) - eta["phi"]
 
-    def cdf(self, y: Array, mu: Array, shape: Shape, w: PerRow) -> Array:
-        size, count = self.size(mu, shape), np.floor(y + 1e-6)
-        return np.where(count < 0, 0.0, special.betainc(size, np.maximum(count, 0) + 1, size / (size + mu)))
+    def kernel(self, y: Array, eta: Etas, w: PerRow) -> Smooth:
+        log_size = self.log_size(eta)
+        log_odds = eta["phi"] if self.power == 1 else eta["mu"] - log_size
+        return log_multisets(log_size, y) + _successes_and_failures(log_odds, y, log_size)
 
-    def sample(self, rng: np.random.Generator, mu: Array, shape: Shape, w: PerRow) -> Array:
-        size = self.size(mu, shape)
-        return rng.poisson(rng.gamma(size, mu / size)).astype(float)
+    def start(self, y: Array, mu: Array, w: PerRow) -> dict[str, float]:
+        return {"phi": max(np.sum((y - mu) ** 2 - mu), 0.05 * np.sum(mu)) / np.sum(mu**self.power)}
 
+    def size(self, at: Values) -> PerRow:
+        return np.exp(self.log_size(self.working(at)))
 
-def log_rising(size: PerRow, y: Array) -> tuple[Array, Array, Array, Array]:
-    """The sum of log(1 + j / size) over whole j below y, and its first three derivatives in log size.
+    def variance(self, at: Values, w: PerRow) -> PerRow:
+        return at["mu"] * (1 + at["mu"] / self.size(at))
 
-    That is log gamma(size + y) - log gamma(size) - y log size, whose terms cancel ruinously as size grows.
-    """
-    share = (y > _DIRECT) * (_DIRECT / (size + _DIRECT))
-    spread = share * (1 - share)
-    value = (np.log1p(_DIRECT / size) * (y > _DIRECT)).sum(0)
-    sums = value, -share.sum(0), spread.sum(0), (spread * (2 * share - 1)).sum(0)
-    if (far := np.flatnonzero(y > 8)).size:
-        for total, rest in zip(sums, _far_terms(np.broadcast_to(size, y.shape)[far], y[far]), strict=True):
-            total[far] += rest
-    return sums
+    def cdf(self, y: Array, at: Values, w: PerRow) -> Array:
+        mu, count = at["mu"], np.floor(y + 1e-6)
+        size = np.minimum(self.size(at), 1e8 * (1 + mu))  # nearer to the Poisson, rounding would be the larger error
+        return (count >= 0) * special.betainc(size, np.maximum(count, 0) + 1, size / (size + mu))
 
-
-def _far_terms(size: Array, y: Array) -> tuple[Array, Array, Array, Array]:
-    """`log_rising` for j from 8 up, by Stirling's series."""
-    low, high, terms = size + 8, size + y, y - 8
-    series = _stirling(size, high) - _stirling(size, low)
-    growth, near, far = np.log1p(terms / low), size / low, size / high
-    gap = near * terms / high  # near - far
-    value = (low - 0.5) * growth + terms * (np.log1p(y / size) - 1) + series[0]
-    digamma = size * growth + gap / 2 + series[1]  # each polygamma difference is times that power of size
-    trigamma = -gap * (size + (near + far) / 2) + series[2]
-    tetragamma = gap * (size * (near + far) + near * near + near * far + far * far) + series[3]
-    return value, digamma - terms, digamma + trigamma, digamma + 3 * trigamma + tetragamma
+    def sample(self, rng: np.random.Generator, at: Values, w: PerRow) -> Array:
+        size = self.size(at)
+        return rng.poisson(rng.gamma(size, at["mu"] / size)).astype(float)
 
 
-def _stirling(size: Array, x: Array) -> Array:
-    """Stirling's remainder at x and its first three derivatives, each times that power of size."""
-    inverse, ratio = 1 / x, size / x
-    series = _STIRLING_SLOPES @ np.vander(inverse * inverse, 5, increasing=True).T
-    return series * inverse * np.vander(ratio, 4, increasing=True).T
+class Nbinom2(NegativeBinomial):
+    """phi is the size itself, as in glmmTMB and MASS."""
+
+    exponential = True
+
+    def __init__(self) -> None:
+        self.power, self.name = 2, "nbinom2"
+        self.shapes = (Parameter("phi", "size: variance mu + mu²/phi", lower=1e-8, at_upper=_NO_EXTRA_SPREAD),)
+
+    def shapes_for(self, y: Array, w: PerRow) -> tuple[Parameter, ...]:
+        return (replace(self.shapes[0], upper=1e8 * max(y.mean(), 1)),)
+
+    def log_size(self, eta: Etas) -> Smooth:
+        return eta["phi"]
+
+    def kernel(self, y: Array, eta: Etas, w: PerRow) -> Smooth:
+        return _successes_and_failures(eta["mu"] - eta["phi"], y, eta["phi"])
+
+    def constant(self, y: Array, eta: Etas, w: PerRow) -> Smooth:
+        return log_multisets(eta["phi"], y)
+
+    def start(self, y: Array, mu: Array, w: PerRow) -> dict[str, float]:
+        extra = np.sum(((y - mu) ** 2 - y) / (1 + mu) ** 2) / np.sum((mu / (1 + mu)) ** 2)
+        return {"phi": 1 / np.clip(extra, 0.02 / max(y.mean(), 1), 20)}
+
+    def deviance(self, y: Array, at: Values, w: PerRow) -> Array:
+        mu, phi = np.maximum(at["mu"], 1e-300), at["phi"]
+        successes = special.xlog1py(y, np.maximum(phi / mu * (y - mu) / (y + phi), 1e-16 - 1))
+        failures = phi * np.sign(y - mu) * np.log1p(np.abs(y - mu) / (np.minimum(y, mu) + phi))
+        return 2 * np.maximum(successes - failures, 0)
+
+
+def _successes_and_failures(log_odds: Smooth, y: Array, log_size: Smooth) -> Smooth:
+    return softplus(-log_odds) * -y - exp(log_size) * softplus(log_odds)

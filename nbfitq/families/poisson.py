@@ -1,13 +1,18 @@
 """The Poisson distribution. The response is a count, or a count over its exposure w."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..arrays import Array, PerRow, Shape
-from .base import Family, fractional
+from ..arrays import Array, PerRow, Values
+from .base import Etas, Family, fractional
+from .functions import (
+    HALF_LOG_2PI,
+    stirling,
+)
+from .taylor import Smooth, smooth
 
 
 class Counts(Family):
@@ -27,26 +32,35 @@ class Counts(Family):
 class Poisson(Counts):
     name = "poisson"
     averages = True
+    exponential = True
 
-    def kernel(self, y: Array, nu: Array, shape: Shape, w: PerRow) -> Iterator[PerRow]:
-        count, falling = w * y, -w * np.exp(nu)
-        yield count * nu + falling
-        yield count + falling
-        yield falling
-        yield falling
+    def kernel(self, y: Array, eta: Etas, w: PerRow) -> Smooth:
+        return _against_best(eta["mu"], y) * w
 
-    def constant(self, y: Array, shape: Shape, w: PerRow) -> Sequence[PerRow]:
-        return (w * y * np.log(w) - special.gammaln(w * y + 1),)
+    def constant(self, y: Array, eta: Etas, w: PerRow) -> Smooth:
+        logged = np.log(np.where(y > 0, y * w, 1))
+        return (y > 0) * -(0.5 * logged + HALF_LOG_2PI + stirling(logged))
 
-    def deviance(self, y: Array, mu: Array, shape: Shape, w: PerRow) -> Array:
-        return 2 * w * special.kl_div(y, mu)
+    def deviance(self, y: Array, at: Values, w: PerRow) -> Array:
+        return 2 * w * special.kl_div(y, at["mu"])
 
-    def variance(self, mu: Array, shape: Shape, w: PerRow) -> PerRow:
-        return mu / w
+    def variance(self, at: Values, w: PerRow) -> PerRow:
+        return at["mu"] / w
 
-    def cdf(self, y: Array, mu: Array, shape: Shape, w: PerRow) -> Array:
+    def cdf(self, y: Array, at: Values, w: PerRow) -> Array:
         count = np.floor(y * w + 1e-6)
-        return np.where(count < 0, 0.0, special.pdtr(np.maximum(count, 0), mu * w))
+        return np.where(count < 0, 0.0, special.pdtr(np.maximum(count, 0), at["mu"] * w))
 
-    def sample(self, rng: np.random.Generator, mu: Array, shape: Shape, w: PerRow) -> Array:
-        return rng.poisson(mu * w) / w
+    def sample(self, rng: np.random.Generator, at: Values, w: PerRow) -> Array:
+        return rng.poisson(at["mu"] * w) / w
+
+
+@smooth
+def _against_best(log_mean: Array, y: Array) -> Iterator[PerRow]:
+    """The log density less that at a mean of y, which stays small however large the count is."""
+    falling = -np.exp(log_mean)
+    score = y + falling
+    yield y * (log_mean - np.log(y + 1e-300)) + score
+    yield score
+    yield falling
+    yield falling

@@ -1,11 +1,9 @@
 """The quasi-likelihood with variance phi mu^p, for the powers at which the Tweedie family has no density here."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ..arrays import Array, PerRow, Shape
-from .base import Parameter
+from ..arrays import Array, PerRow
+from .base import Etas, Parameter
 from .tweedie import Tweedie
 
 
@@ -13,7 +11,7 @@ class PowerVariance(Tweedie):
     """Both parameters must be held. A model of this family has a deviance, but no likelihood or distribution."""
 
     name = "power_variance"
-    parameters = (Tweedie.parameters[0], Parameter("p", "power", logged=False, lower=-np.inf, upper=np.inf))
+    shapes = (Tweedie.shapes[0], Parameter("p", "power", ("identity",), lower=-np.inf, upper=np.inf))
 
     def __init__(self, power: float) -> None:
         self.allows_zero = power < 2
@@ -22,5 +20,5 @@ class PowerVariance(Tweedie):
     def outside(self, y: Array, w: PerRow) -> Array:
         return y < 0 if self.allows_zero else y <= 0
 
-    def constant(self, y: Array, shape: Shape, w: PerRow) -> Sequence[PerRow]:
-        return np.zeros(len(y)), 0.0, 0.0
+    def constant(self, y: Array, eta: Etas, w: PerRow) -> float:
+        return 0.0

@@ -4,6 +4,6 @@ from .evaluation import evaluate_on
 from .levels import match_levels
 from .names import caller_scope, quoted
 from .response import observe
-from .specify import respecify, specify
+from .specify import read_clusters, respecify, specify
 
-__all__ = ["caller_scope", "evaluate_on", "match_levels", "observe", "quoted", "respecify", "specify"]
+__all__ = ["caller_scope", "evaluate_on", "match_levels", "observe", "quoted", "read_clusters", "respecify", "specify"]

@@ -1,7 +1,7 @@
 """From a formula and a table to a model's specification."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..arrays import Array, PerRow
 from ..errors import FitqError, plural, unknown
-from ..families import Family, Link
+from ..families import Family, Link, Parameter
 from ..latent import Field
 from ..limits import enforce
 from ..mesh import Mesh
@@ -21,6 +21,7 @@ from .fixed import FixedEncoder
 from .latent import FieldEncoder, GroupEncoder
 from .names import Names, aligned
 from .response import ResponseEncoder, observe
+from .sides import read_formulas
 from .syntax import Group, Side, parse_side, split, with_python_operators
 
 
@@ -37,7 +38,8 @@ class SideEncoder:
         sized_first = sorted(side.fields, key=lambda call: not re.search(r"mesh=|cutoff=|n_knots=", call))
         self.fields = [FieldEncoder(call, meshes) for call in sized_first]
 
-    def encode(self, columns: Columns, link: Link) -> Predictor:
+    def encode(self, columns: Columns, links: Mapping[Parameter, Link]) -> Iterator[Predictor]:
+        """One for each parameter that it serves. Of several, only one takes the offset."""
         offsets = (
             numbers(columns.evaluate(each, self.state), f"offset{columns.names.restore(each)}", len(columns))
             for each in self.side.offsets
@@ -46,23 +48,27 @@ class SideEncoder:
             *(encoder.encode(columns) for encoder in self.groups),
             *(encoder.encode(columns) for encoder in self.fields),
         ]
-        return Predictor(self.fixed.encode(columns), link, sum(offsets, 0.0), tuple(latent))
+        design, offset = self.fixed.encode(columns), sum(offsets, 0.0)
+        taker = next((each for each in links if each.takes_offset), list(links)[-1])
+        for each, link in links.items():
+            yield Predictor(design, link, offset if each is taker else 0.0, tuple(latent), each.name)
 
 
 class Reader:
     """Reads a first table, then any other in the same way. `weights` maps each kind to its column, if any."""
 
     def __init__(
-        self, formula: str, family: Family, links: Sequence[Link], table: pd.DataFrame, scope: Mapping[str, Any]
+        self, formula: str, family: Family, links: Mapping[str, Link], table: pd.DataFrame, scope: Mapping[str, Any]
     ) -> None:
-        self.formula, self.family, self.links, self.names = formula, family, links, Names()
+        self.formula, self.links, self.names = formula, links, Names()
         enforce("characters in a formula", len(formula), "Use . for all the other columns.")
-        response, texts = _pieces(self.names.protect(formula.strip(), table, scope), len(links))
+        self.family, written, sides, self.serves = read_formulas(formula.strip(), family)
+        response, terms = split(self.names.protect(f"{written} ~ {'; '.join(sides)}", table, scope), "~")
         try:
-            self.sides = [parse_side(text) for text in texts]
+            self.sides = [parse_side(text) for text in split(terms, ";")]
         except FitqError as error:
             raise FitqError(self.names.restore(str(error))) from None
-        self.response = ResponseEncoder(with_python_operators(response, in_code=True), family)
+        self.response = ResponseEncoder(with_python_operators(response, in_code=True), self.family)
         self.encoders: list[SideEncoder] = []
         self.weights: dict[str, Any] = {}
         self.labels: set[str] = set()  # columns once read as labels, even if later ones such as '>35' look like numbers
@@ -130,23 +136,11 @@ class Reader:
     def _predictors(self, columns: Columns) -> tuple[Predictor, ...]:
         meshes: dict[Any, Mesh] = {}
         self.encoders = self.encoders or [SideEncoder(side, columns, meshes) for side in self.sides]
-        links = self.links[-len(self.encoders) :]
-        predictors = [encoder.encode(columns, link) for encoder, link in zip(self.encoders, links, strict=True)]
-        if len(predictors) < len(self.links):  # one formula serves both parts, and its offset only the last
-            predictors.insert(0, replace(predictors[0], link=self.links[0], offset=0.0))
-        return tuple(predictors)
-
-
-def _pieces(text: str, parts: int) -> tuple[str, list[str]]:
-    """The response, and the right-hand side of each formula."""
-    formulas = [split(re.sub(r"[\r\n\t\xa0]", " ", each), "~") for each in split(text, ";")]
-    if len(formulas[0]) != 2 or not formulas[0][0] or any(len(each) > 2 for each in formulas):
-        raise FitqError("A formula is a response, one ~ and then the terms, as in 'y ~ x + z'.")
-    if len(formulas) not in (1, parts):
-        raise FitqError("Give one formula or, for a delta family, one for each of its two parts.")
-    if any(len(each) == 2 and each[0] not in ("", formulas[0][0]) for each in formulas):
-        raise FitqError("The two parts of a delta model have one response. Write 'y ~ a; y ~ b'.")
-    return formulas[0][0], [each[-1] for each in formulas]
+        parameters, found = self.family.parameters, dict[str, Predictor]()
+        for encoder, names in zip(self.encoders, self.serves, strict=True):
+            links = {parameters[name]: self.links.get(name, parameters[name].link) for name in names}
+            found |= {each.parameter: each for each in encoder.encode(columns, links)}
+        return tuple(found[name] for name in parameters if name in found)
 
 
 def _weights(source: Any, table: pd.DataFrame, kind: str) -> Array:

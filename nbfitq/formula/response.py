@@ -23,12 +23,12 @@ class ResponseEncoder:
 
     def encode(self, columns: Columns) -> tuple[Array, Array | None, str | None]:
         """The response (successes, if there are trials), any trials, and the level that counts as the event."""
-        name, is_binomial = columns.names.restore(self.expression, quote=False), self.family.name == "binomial"
+        name, is_binomial = columns.names.restore(self.expression, quote=False), self.family.trials
         if self.expression.startswith("cbind("):
             pair = columns.evaluate(self.expression, self.state, cbind=lambda *both: both)
             if not is_binomial or not isinstance(pair, tuple) or len(pair) != 2:
                 raise FitqError(
-                    "A response of two columns is written cbind(successes, failures), with family='binomial'."
+                    "A response of two columns is written cbind(successes, failures), with a binomial family."
                 )
             successes, failures = (numbers(each, repr(name), len(columns)) for each in pair)
             if bad := np.count_nonzero((successes < 0) | (failures < 0) | fractional(successes) | fractional(failures)):
@@ -48,7 +48,7 @@ class ResponseEncoder:
 
     def _two_levels(self, values: Column, name: str) -> pd.Index:
         levels = values.categories if isinstance(values, pd.Categorical) else pd.Index([False, True])
-        if self.family.name != "binomial":
+        if not self.family.trials:
             remedy = "use family='binomial'" if len(levels) == 2 else "convert it to numbers, or check the column"
             raise FitqError(f"The response {name!r} holds labels ({listing(levels)}), not numbers: {remedy}.")
         if len(levels) != 2:
@@ -80,9 +80,9 @@ def observe(
     observations. Otherwise, and for 0/1 rows and whole counts, they multiply the row's log-likelihood, as in R.
     """
     notes, counts = [], frequencies
-    is_average = (
-        family.averages and trials is None and (family.measure != "counts" or bool(np.ndim(weights) and np.any(y % 1)))
-    )
+    # Repeating a row is the same as more trials only if nothing else varies from row to row.
+    always = family.measure != "counts" or (family.trials and len(family.parameters) > 1)
+    is_average = family.averages and trials is None and (always or bool(np.ndim(weights) and np.any(y % 1)))
     if np.ndim(weights) and not is_average:
         notes.append("The weights multiply each row's log-likelihood, as if the row were repeated.")
         counts, weights = frequencies * weights, 1.0

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import FitqError, listing
-from ..families import Family, Link, get_link
-from ..spec import Spec
+from ..errors import FitqError, plural, unknown
+from ..families import Family
+from ..spec import Clusters, Rows, Spec
+from .columns import levels_of, read_column
 from .names import has_dot
 from .reader import Reader
+from .sides import with_links
 from .syntax import split
 
 
@@ -25,7 +27,7 @@ def specify(
 ) -> Spec:
     """The keywords `weights` and `freq_weights` are each a column's name, one value a row, or None."""
     given = {kind: source for kind, source in weights.items() if source is not None}
-    reader = Reader(_as_text(formula), family, _links(family, link), table, scope)
+    reader = Reader(_as_text(formula), *with_links(family, link), table, scope)
     reader.weights = {kind: source if isinstance(source, str) else None for kind, source in given.items()}
     return reader.read(table, given)
 
@@ -43,7 +45,7 @@ def respecify(spec: Spec, formula: str | Sequence[str], scope: Mapping[str, Any]
         raise FitqError(
             f"The model is for {spec.observed.name!r}, but the formula is for {response.strip()!r}. Use one response."
         )
-    links = [predictor.link for predictor in spec.predictors] or _links(spec.family, None)
+    links = {predictor.parameter: predictor.link for predictor in spec.predictors}
     if has_dot(terms) and not has_dot(spec.formula):
         raise FitqError(
             "A dot could mean the model's terms or all of the table's other columns here. Write the terms out."
@@ -71,15 +73,17 @@ class _Respecified:
             raise FitqError(f"{error} {spec.rows.caveat}".strip()) from None
         kept, predictors = spec.take(place[fresh.rows.positions]), fresh.predictors
         if kept.predictors and "offset(" not in spec.formula + fresh.formula:
-            predictors = tuple(
-                replace(new, offset=old.offset) for new, old in zip(predictors, kept.predictors, strict=True)
-            )
+            offsets = {each.parameter: each.offset for each in kept.predictors if not each.is_held}
+            predictors = tuple(replace(each, offset=offsets.get(each.parameter, 0.0)) for each in predictors)
         return replace(
             fresh,
             observed=kept.observed,
             rows=replace(kept.rows, pickled=set()),
             predictors=predictors,
             hold=spec.hold,
+            integration=spec.integration,
+            cov=spec.cov,
+            clusters=kept.clusters,
             reader=self if self.original else None,
         )
 
@@ -91,16 +95,16 @@ def _as_text(formula: str | Sequence[str]) -> str:
     return "; ".join(" ".join(piece.strip().splitlines()) for piece in pieces)
 
 
-def _links(family: Family, link: str | Sequence[str] | None) -> list[Link]:
-    """One for each part. A single name is for the last part."""
-    given: list[Any] = [] if link is None else list(link) if isinstance(link, list | tuple) else [link]
-    names = [part.family.links[0] for part in family.parts][: max(len(family.parts) - len(given), 0)] + given
-    if len(names) != len(family.parts):
-        raise FitqError(f"The {family.name} family takes {len(family.parts)} link, not {len(names)}.")
-    links = [get_link(name) for name in names]
-    for part, each in zip(family.parts, links, strict=True):
-        if each.name not in part.family.links:
-            raise FitqError(
-                f"The {part.family.name} family has no {each.name} link. Choose from {listing(part.family.links)}."
-            )
-    return links
+def read_clusters(rows: Rows, name: Any) -> Clusters:
+    """From the column of that name."""
+    if not isinstance(name, str):
+        raise FitqError(f"`cluster` is the name of one column, as in cluster='site', not {type(name).__name__}.")
+    if name not in rows.table.columns:
+        raise unknown("column", name, rows.table.columns)
+    values, missing = read_column(rows.column(name), name, as_labels=True)
+    if missing is not None:
+        raise FitqError(
+            f"{name!r} is missing in {plural(missing.sum(), 'row')}, which then have no cluster. Fill it in, or leave "
+            "those rows out."
+        )
+    return Clusters(name, levels_of(values)[0])

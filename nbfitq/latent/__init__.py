@@ -4,5 +4,7 @@ from .base import LatentTerm
 from .fields import Field, TimeField
 from .groups import Groups
 from .layout import Layout
+from .loadings import Loadings
+from .system import System
 
-__all__ = ["Field", "Groups", "LatentTerm", "Layout", "TimeField"]
+__all__ = ["Field", "Groups", "LatentTerm", "Layout", "Loadings", "System", "TimeField"]

@@ -12,18 +12,21 @@ from scipy.linalg import block_diag
 from ..arrays import Array, PerRow, take
 from ..errors import FitqError, listing
 from .base import Component, LatentTerm
+from .design import Indexed
+from .precision import Independent
 
 
 @dataclass(frozen=True, eq=False)
 class Groups(LatentTerm):
-    """Effects for each level of a grouping. `values` are the covariates @ `whitening`, so their units do not matter."""
+    """Effects for each level of a grouping. The design is the covariates @ `whitening`, which has no units."""
 
+    design: Indexed
     grouping: str
     levels: pd.Index
     effect_names: tuple[str, ...]
     sizes: tuple[int, ...]  # runs of effects that may be correlated with each other
     whitening: Array
-    novel: PerRow = 0.0  # rows × width: the `values` of rows in unseen groups
+    novel: PerRow = 0.0  # rows × width: the design's values for rows in unseen groups
 
     @classmethod
     def of(
@@ -48,24 +51,26 @@ class Groups(LatentTerm):
                 f"The effects in {name} ({listing(effect_names)}) repeat one another or do not vary. Remove one."
             )
         whitening = block_diag(*(np.linalg.inv(t * np.sign(t.diagonal())[:, None]) for t in triangles))
-        empty = cls(name, variables, codes, codes, grouping, levels, tuple(effect_names), tuple(sizes), whitening)
+        nowhere, structure = Indexed(codes, codes), Independent(len(levels))
+        empty = cls(name, variables, nowhere, structure, grouping, levels, tuple(effect_names), tuple(sizes), whitening)
         return empty.at(codes, covariates)
 
     def at(self, codes: Array, covariates: Array) -> "Groups":
         """The same term on other rows. A code of -1 is a level that was not fitted, and has no effect."""
         values = covariates @ self.whitening
         novel = values * (codes < 0)[:, None] if codes.min() < 0 else 0.0
-        return replace(self, index=np.maximum(codes, 0)[:, None], values=(values - novel)[:, None, :], novel=novel)
+        design = Indexed(np.maximum(codes, 0)[:, None], (values - novel)[:, None, :])
+        return replace(self, design=design, novel=novel)
 
     def take(self, rows: Array | slice) -> Self:
         return replace(super().take(rows), novel=take(self.novel, rows))
 
-    def novel_variance(self, loading: Array, tuning: Array) -> PerRow:
+    def novel_variance(self, loading: Array, correlations: Array) -> PerRow:
         return np.square(self.novel @ loading).sum(1) if np.ndim(self.novel) else 0.0
 
     @property
-    def units(self) -> int:
-        return len(self.levels)
+    def codes(self) -> Array:
+        return self.design.index[:, 0]
 
     @property
     def free(self) -> Array:
@@ -79,7 +84,7 @@ class Groups(LatentTerm):
         root = axes * np.sqrt(np.maximum(variances, 1e-20 * variances.max()))
         return np.linalg.qr(root.T).R.T * self.free
 
-    def components(self, loading: Array, tuning: Array) -> list[Component]:
+    def components(self, loading: Array, correlations: Array) -> list[Component]:
         root, names, free = self.whitening @ loading, self.effect_names, self.free
         sd = np.linalg.norm(root, axis=1)
         found = [

@@ -1,29 +1,54 @@
-"""The parameters of several latent terms as one vector: every free loading, then every tuning."""
+"""The hyperparameters of several latent terms as one vector: for each predictor, its loadings and then the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..arrays import Array
 from .base import Component, LatentTerm
+from .precision import Correlation, Precision
 
 Z95 = 1.959963984540054
 
 
 class Layout:
-    def __init__(self, terms: Sequence[LatentTerm]) -> None:
-        self.terms = terms
-        self.free = [term.free for term in terms]
-        ends = np.cumsum([free.sum() for free in self.free], dtype=int)
-        self.loading_places = [slice(end - free.sum(), end) for free, end in zip(self.free, ends, strict=True)]
-        self.loading_count = int(ends[-1]) if terms else 0
-        shared = {tuning.key: tuning for term in terms for tuning in term.tunings}
-        self.tunings, place = list(shared.values()), {key: self.loading_count + n for n, key in enumerate(shared)}
-        self.tuning_places = [np.array([place[each.key] for each in term.tunings], dtype=int) for term in terms]
-        self.size = self.loading_count + len(self.tunings)
+    """`owners` gives each term's predictor, by its number among the family's parameters."""
 
-    def pack(self, loadings: Sequence[Array], tunings: Sequence[float]) -> Array:
-        return np.concatenate([*(loading[free] for loading, free in zip(loadings, self.free, strict=True)), tunings])
+    def __init__(self, by_owner: Mapping[int, Sequence[LatentTerm]]) -> None:
+        self.terms = [term for terms in by_owner.values() for term in terms]
+        self.owners = [owner for owner, terms in by_owner.items() for _ in terms]
+        self.free = [term.free for term in self.terms]
+        self.loading_places: list[slice] = []
+        self.correlation_places: list[Array] = []
+        self.correlations: dict[int, Correlation] = {}  # by place
+        self.size = 0
+        for terms in by_owner.values():
+            self._place(terms)
+
+    def _place(self, terms: Sequence[LatentTerm]) -> None:
+        for term in terms:
+            self.loading_places.append(slice(self.size, self.size + int(term.free.sum())))
+            self.size = self.loading_places[-1].stop
+        shared = {each.key: each for term in terms for each in term.structure.correlations}
+        place = {key: self.size + number for number, key in enumerate(shared)}
+        self.correlation_places += [
+            np.array([place[each.key] for each in term.structure.correlations], dtype=int) for term in terms
+        ]
+        self.correlations |= {place[key]: each for key, each in shared.items()}
+        self.size += len(shared)
+
+    def pack(self, loadings: Sequence[Array], correlations: Sequence[float]) -> Array:
+        parameters = np.empty(self.size)
+        for loading, free, place in zip(loadings, self.free, self.loading_places, strict=True):
+            parameters[place] = loading[free]
+        parameters[list(self.correlations)] = correlations
+        return parameters
+
+    def precisions(self, parameters: Array) -> list[Precision]:
+        return [
+            term.structure.at(parameters[place])
+            for term, place in zip(self.terms, self.correlation_places, strict=True)
+        ]
 
     def loadings(self, parameters: Array) -> list[Array]:
         result = [np.zeros(free.shape) for free in self.free]
@@ -32,11 +57,11 @@ class Layout:
         return result
 
     def components(self, parameters: Array) -> list[Component]:
-        each = zip(self.terms, self.loadings(parameters), self.tuning_places, strict=True)
+        each = zip(self.terms, self.loadings(parameters), self.correlation_places, strict=True)
         return [found for term, loading, place in each for found in term.components(loading, parameters[place])]
 
-    def summary(self, parameters: Array, covariance: Array) -> list[tuple[str, list[float]]]:
-        """Each component with a 95% Wald interval, made on the log scale (for a correlation, Fisher's)."""
+    def summary(self, parameters: Array, covariance: Array) -> list[tuple[int, str, list[float]]]:
+        """Each component's owner, name, and value with a 95% Wald interval on the log scale, or Fisher's."""
         found = self.components(parameters)
         is_correlation = np.array([each.kind == "correlation" for each in found])
 
@@ -55,8 +80,10 @@ class Layout:
             lower, upper = (
                 np.where(is_correlation, np.tanh(end), np.exp(end)) for end in (centre - reach, centre + reach)
             )
+        terms = zip(self.terms, self.owners, self.loadings(parameters), self.correlation_places, strict=True)
+        owners = [owner for term, owner, loading, place in terms for _ in term.components(loading, parameters[place])]
         return [
-            (each.name, [each.value, low, high])
-            for each, low, high in zip(found, lower, upper, strict=True)
+            (owner, each.name, [each.value, low, high])
+            for owner, each, low, high in zip(owners, found, lower, upper, strict=True)
             if each.shown
         ]

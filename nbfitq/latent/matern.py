@@ -8,7 +8,7 @@ from scipy import sparse
 from ..arrays import Array, PerRow
 from ..linalg import make_plan
 from ..mesh import Mesh
-from .base import Precision, Tuning
+from .precision import Correlation, Precision
 
 
 class Matern:
@@ -19,6 +19,7 @@ class Matern:
     """
 
     def __init__(self, mesh: Mesh) -> None:
+        self.mesh, self.size = mesh, len(mesh.vertices)
         self.mass, stiffness = mesh.mass, sparse.csr_array(mesh.stiffness, copy=True)
         reach = sparse.tril(abs(stiffness) @ abs(stiffness), format="coo")
         self.rows, self.columns = reach.row.astype(int), reach.col.astype(int)
@@ -34,7 +35,17 @@ class Matern:
         self.cell = np.quantile(self.mass, 0.25)
         self._unit = np.sqrt(2 * self.cell / np.pi)  # range = sqrt(8) / kappa = unit sinh t
         extent = np.sqrt(self.mass.sum()) / self._unit
-        self.tuning = Tuning(mesh, np.arcsinh(max(extent / 8, 1.5)), np.arcsinh(10 * extent))
+        self.correlations = [Correlation(mesh, np.arcsinh(max(extent / 8, 1.5)), np.arcsinh(10 * extent))]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return matern_on, (self.mesh,)
+
+    @property
+    def pattern(self) -> tuple[Array, Array]:
+        return self.rows, self.columns
+
+    def at(self, correlations: Array) -> Precision:
+        return self.precision(float(correlations[0]))
 
     def range(self, t: float) -> float:
         return self._unit * abs(np.sinh(t))

@@ -1,6 +1,6 @@
 """The fitted model."""
 
-from .estimate import Estimate, Posterior
-from .model import Ability, Model
+from .fitted import Ability, Fitted
+from .model import Model
 
-__all__ = ["Ability", "Estimate", "Model", "Posterior"]
+__all__ = ["Ability", "Fitted", "Model"]

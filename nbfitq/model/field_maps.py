@@ -26,7 +26,7 @@ def field_map(field: Field, effects: Array, title: str) -> Part | None:
         return None
     if not isinstance(field, TimeField):
         return Figure(partial(_Raster(field, by_time, _CELLS).chart, 0), title, caption=_CAPTION)
-    rows = np.bincount(field.index[:, 0] // len(field.mesh.vertices), minlength=len(field.times))
+    rows = np.bincount(field.design.index[:, 0] // len(field.mesh.vertices), minlength=len(field.times))
     surveyed = np.flatnonzero(rows >= FEWEST)
     if not len(surveyed):
         return None
@@ -62,7 +62,7 @@ class _Raster:
     @cached_property
     def _grid(self) -> tuple[Array, float, Array]:
         mesh = self.field.mesh
-        reach = 0.7 * np.sqrt(np.median(mesh.mass[self.field.index[:, 0] % len(mesh.mass)]))
+        reach = 0.7 * np.sqrt(np.median(mesh.mass[self.field.design.index[:, 0] % len(mesh.mass)]))
         centres, side = cells_near(self.field.points, reach, self.cells)
         centres = centres[mesh.covers(centres)]
         index, weights = mesh.locate(centres)

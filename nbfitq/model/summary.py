@@ -1,23 +1,22 @@
 """How a model describes itself."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
 
 import pandas as pd
 
 from ..display.parts import Column, Figure, KeyFigures, Part, Reading, SideBySide, Stat, Table
+from ..engine import labelled
 from ..errors import plural
 from ..latent import Field, Groups
 from .coefficient_labels import coefficient_labels
 from .field_maps import field_map
-from .tables import labelled
+from .fitted import Fitted
+from .tables import components, part_names, with_tests
 
-Fit: TypeAlias = Any  # a Model, which imports this file
 
-
-def describe(model: Fit) -> list[Part]:
+def describe(model: Fitted) -> list[Part]:
     parts: list[Part] = [_reading(model), KeyFigures(list(_stats(model)))]
-    if model.estimates:
+    if model.estimate:
         parts += [_coefficients(model), *_components(model)]
     maps = list(_maps(model))
     still = [each for each in maps if isinstance(each, Figure)]
@@ -25,7 +24,7 @@ def describe(model: Fit) -> list[Part]:
     return [*parts, *(each for each in maps if not isinstance(each, Figure))]
 
 
-def _reading(model: Fit) -> Reading:
+def _reading(model: Fitted) -> Reading:
     groups = {term.grouping: term.units for p in model.spec.predictors for term in p.latent if isinstance(term, Groups)}
     within = "".join(f", {plural(count, 'level')} of {name}" for name, count in groups.items())
     what = f"{model.spec.family_label} model of {model.observed.name} on {plural(len(model.rows), 'row')}{within}"
@@ -35,7 +34,7 @@ def _reading(model: Fit) -> Reading:
     return Reading(f"A {what}.", detail=f"Fitted by {method if model.source == 'nbfitq' else model.source}.")
 
 
-def _stats(model: Fit) -> Iterator[Stat]:
+def _stats(model: Fitted) -> Iterator[Stat]:
     if not model.why_not("likelihood"):
         yield Stat(
             "Restricted log-likelihood" if model.spec.reml else "Log-likelihood", model.loglik, "number", digits=2
@@ -47,13 +46,11 @@ def _stats(model: Fit) -> Iterator[Stat]:
     yield Stat("Deviance", model.deviance, "number", hint="conditional" if model.spec.has_latent else "")
 
 
-def _coefficients(model: Fit) -> Table:
-    frame = model.to_frame()
+def _coefficients(model: Fitted) -> Table:
+    frame = with_tests(model.spec, model.estimated)
     fitted = (model.training or model).spec
-    labels = {
-        part.name: coefficient_labels(fitted, predictor.design)
-        for part, predictor in zip(model.family.parts, fitted.predictors, strict=False)
-    }
+    parts = part_names(fitted).items()
+    labels = {part: coefficient_labels(fitted, fitted.predictor(name).design) for name, part in parts}
     if frame.index.nlevels > 1:
         frame.index = pd.Index([f"{part}: {labels[part].get(name, name)}" for part, name in frame.index])
     else:
@@ -68,13 +65,12 @@ def _coefficients(model: Fit) -> Table:
     return Table(frame, columns, index="Term", caption="Coefficients, on the scale of the link")
 
 
-def _components(model: Fit) -> Iterator[Table]:
-    meanings = {each.name: each.meaning for each in model.family.parameters}
-    frame = model.components.rename(lambda name: f"{name} ({meanings[name]})" if name in meanings else name)
+def _components(model: Fitted) -> Iterator[Table]:
+    meanings = {each.name: each.meaning for each in model.family.shapes}
+    found = components(model.spec, model.estimate)
+    frame = found.rename(lambda name: f"{name} ({meanings[name]})" if name in meanings else name)
     if len(frame):
-        held = {
-            label for label, name in zip(frame.index, model.components.index, strict=True) if name in model.spec.hold
-        }
+        held = {label for label, name in zip(frame.index, found.index, strict=True) if name in model.spec.hold}
         blanks = {
             (label, end): "Held, not estimated."
             if label in held
@@ -90,14 +86,11 @@ def _components(model: Fit) -> Iterator[Table]:
         yield Table(frame, columns, index="Parameter", caption="Shape and variation", blanks=blanks)
 
 
-def _maps(model: Fit) -> Iterator[Part]:
+def _maps(model: Fitted) -> Iterator[Part]:
     fitted = (model.training or model).spec
-    for part, estimate, predictor in zip(model.family.parts, model.estimates, fitted.predictors, strict=False):
-        if not (posterior := estimate.posterior):
-            continue
-        on_every_row = {term.name: term for term in predictor.latent}  # a part may be fitted to only some
-        for term, effects in zip(posterior.layout.terms, posterior.effects, strict=True):
-            if isinstance(term, Field) and effects.any():
-                title = labelled(part, f"{term.label.capitalize()} field")
-                if shown := field_map(on_every_row[term.name], effects, title):
-                    yield shown
+    terms = [(each.parameter, term) for each in fitted.predictors for term in each.latent]
+    for (parameter, term), effects in zip(terms, model.estimated.effects if terms else (), strict=True):
+        if isinstance(term, Field) and effects.any():
+            title = labelled(part_names(fitted)[parameter], f"{term.label.capitalize()} field")
+            if shown := field_map(term, effects, title):
+                yield shown

@@ -4,6 +4,6 @@ from .basis import Basis
 from .design import INTERCEPT, Design, Term
 from .matrix import Matrix
 from .observations import Observations, Rows
-from .specification import Predictor, Spec
+from .specification import Clusters, Predictor, Spec
 
-__all__ = ["INTERCEPT", "Basis", "Design", "Matrix", "Observations", "Predictor", "Rows", "Spec", "Term"]
+__all__ = ["INTERCEPT", "Basis", "Clusters", "Design", "Matrix", "Observations", "Predictor", "Rows", "Spec", "Term"]

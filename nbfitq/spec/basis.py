@@ -45,10 +45,10 @@ def find_basis(design: Matrix) -> Basis:
     """Drop each column that earlier ones explain, as R does, and orthogonalise the rest if rounding demands it."""
     rows, width = design.shape
     for sample in dict.fromkeys([min(rows, 8192 + 50 * width), rows]):  # the first rows usually settle it
-        if len(kept := _independent(design.take(slice(sample)).gram(), _CLEAR)) == width:
+        if len(kept := independent_columns(design.take(slice(sample)).gram(), _CLEAR)) == width:
             return Basis(design, kept)
     matrix, candidates, transform = _orthogonalised(design)
-    kept = _independent(matrix.gram(), 1e-11)
+    kept = independent_columns(matrix.gram(), 1e-11)
     if len(kept) < len(candidates):
         # Coded factors explain further columns, so orthogonalise again without those.
         inner = find_basis(design.select(candidates[kept]))
@@ -56,7 +56,7 @@ def find_basis(design: Matrix) -> Basis:
     return Basis(matrix, candidates, transform)
 
 
-def _independent(gram: Array, tolerance: float) -> Array:
+def independent_columns(gram: Array, tolerance: float) -> Array:
     """The columns, in order, that keep that share of their sum of squares after regression on earlier ones."""
     left = np.flatnonzero(np.diag(gram) > 0)
     lengths = np.sqrt(np.diag(gram)[left])
@@ -113,7 +113,7 @@ def _centring(source: Array, order: Array) -> tuple[Array, Array]:
 
 
 def _own_columns(triangle: Array, floor: Array) -> Array:
-    """`_independent` for a QR factor, which keeps twice the digits."""
+    """`independent_columns` for a QR factor, which keeps twice the digits."""
     directions, own = np.zeros((len(triangle), len(floor))), []
     for number, column in enumerate(triangle.T):
         rest = column - directions @ (column @ directions)

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, PerRow, take
+from ..arrays import Array, PerRow, Values, take
 from ..errors import FitqError, listing
-from ..families import Family, Link, get_link
+from ..families import Family, Link, Parameter
 from ..latent import LatentTerm
 from .design import INTERCEPT, Design
+from .matrix import Matrix
 from .observations import Observations, Rows
 from .pickling import rows_to_pickle
 
@@ -20,12 +22,23 @@ _METHOD = re.compile(r"\.\w+\(")  # as in x.mean() or np.median(x), which may lo
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """link(mean) = design @ coefficients + offset + the latent terms (random effects and fields)."""
+    """link(parameter) = design @ coefficients + offset + the latent terms (random effects and fields)."""
 
     design: Design
     link: Link
     offset: PerRow = 0.0
     latent: tuple[LatentTerm, ...] = ()
+    parameter: str = "mu"
+
+    @classmethod
+    def held(cls, parameter: Parameter, values: Array) -> "Predictor":
+        """One that gives the parameter those values, with nothing to estimate."""
+        nothing = Design(Matrix.of(np.empty((len(values), 0))), (), ())
+        return cls(nothing, parameter.link, parameter.working(values), parameter=parameter.name)
+
+    @property
+    def is_held(self) -> bool:
+        return self.parameter != "mu" and not self.design.names and not self.latent
 
     @property
     def term_names(self) -> list[str]:
@@ -33,13 +46,23 @@ class Predictor:
 
     def take(self, rows: Array | slice) -> "Predictor":
         latent = tuple(term.take(rows) for term in self.latent)
-        return Predictor(self.design.take(rows), self.link, take(self.offset, rows), latent)
+        return replace(self, design=self.design.take(rows), offset=take(self.offset, rows), latent=latent)
 
     def keeping(self, names: Collection[str]) -> "Predictor":
         """The predictor with only the named fixed and latent terms. An intercept is added if that is all of them."""
         alone = Design.intercept_only(self.design.matrix.shape[0]) if set(names) == {INTERCEPT} else None
         latent = tuple(term for term in self.latent if term.name in names)
         return replace(self, design=alone or self.design.keeping(names), latent=latent)
+
+
+class Clusters(NamedTuple):
+    """Sets of rows whose errors may be correlated in any way."""
+
+    name: str
+    codes: Array
+
+    def take(self, rows: Array | slice) -> "Clusters":
+        return Clusters(self.name, self.codes[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +73,12 @@ class Spec:
     family: Family
     observed: Observations
     rows: Rows
-    predictors: tuple[Predictor, ...]  # one for each part of the family; none for a model known only by `given`
+    predictors: tuple[Predictor, ...]  # in the order of the family's parameters; none for a model known only by `given`
     hold: Mapping[str, float] = field(default_factory=dict)  # shape parameters that are not estimated
     reml: bool = False
+    integration: str = "auto"
+    cov: str = "auto"
+    clusters: Clusters | None = None
     given: Array | None = None  # the means of a model that has no coefficients to read
     inputs: tuple[str, ...] = ()  # the columns that those means were made from
     fitted_to_rows: bool = True  # false if those means were not fitted to these responses
@@ -69,8 +95,13 @@ class Spec:
 
     @property
     def family_label(self) -> str:
-        links = ", ".join(predictor.link.name for predictor in self.predictors)
-        return f"{self.family.name} ({links})" if links else self.family.name
+        return self.family.label([each.link.name for each in self.predictors if not self.is_shape(each)])
+
+    def predictor(self, parameter: str = "mu") -> Predictor:
+        return next(each for each in self.predictors if each.parameter == parameter)
+
+    def is_shape(self, predictor: Predictor) -> bool:
+        return any(each.name == predictor.parameter for each in self.family.shapes)
 
     def take(self, rows: Array | slice) -> "Spec":
         """The same model on some of its rows, given by position."""
@@ -80,26 +111,38 @@ class Spec:
             rows=self.rows.take(rows),
             predictors=tuple(predictor.take(rows) for predictor in self.predictors),
             given=take(self.given, rows),
+            clusters=self.clusters and self.clusters.take(rows),
         )
 
-    def holding(self, shape: Mapping[str, float]) -> "Spec":
-        return replace(self, hold={**self.hold, **shape})
+    def holding(self, shape: Values) -> "Spec":
+        """The model with those shapes fixed, each at one value or at one for each row."""
+        by_row = {name: values for name, values in shape.items() if np.ndim(values)}
+        predictors = {each.parameter: each for each in self.predictors if each.parameter not in shape}
+        predictors |= {name: Predictor.held(self.family.parameters[name], by_row[name]) for name in by_row}
+        return replace(
+            self,
+            predictors=tuple(predictors[name] for name in self.family.parameters if name in predictors),
+            hold={name: value for name, value in {**self.hold, **shape}.items() if name not in by_row},
+        )
 
     def keeping(self, names: Collection[str]) -> "Spec":
         """The model with only the named terms (in every part that has them), and its offset."""
-        predictors = tuple(predictor.keeping(names) for predictor in self.predictors)
-        sides = [" + ".join(name for name in each.term_names if name != INTERCEPT) or "1" for each in predictors]
-        offset = " + offset" if any(np.any(each.offset) for each in predictors) else ""
-        formula = f"{self.observed.name} ~ {'; ~ '.join(dict.fromkeys(sides))}{offset}"
-        return replace(self, formula=formula, predictors=predictors)
+        predictors = tuple(each if each.is_held else each.keeping(names) for each in self.predictors)
+        sides = [self._written(each) for each in predictors if not each.is_held]
+        offset = " + offset" if any(np.any(each.offset) for each in predictors if not each.is_held) else ""
+        first, *rest = sorted(dict.fromkeys(sides), key=lambda side: not side.startswith("~"))
+        return replace(self, formula="; ".join([f"{self.observed.name} {first}{offset}", *rest]), predictors=predictors)
+
+    def _written(self, predictor: Predictor) -> str:
+        terms = " + ".join(name for name in predictor.term_names if name != INTERCEPT) or "1"
+        return f"{predictor.parameter} ~ {terms}" if predictor.parameter in ("zi", "phi") else f"~ {terms}"
 
     def null(self) -> "Spec":
         """The intercept-only model, with the same rows, weights, link and offset."""
         alone = Design.intercept_only(len(self.rows))
-        own = tuple(Predictor(alone, get_link(part.family.links[0])) for part in self.family.parts)
-        return replace(self, predictors=self.predictors or own, given=None, fitted_to_rows=True, reml=False).keeping(
-            {INTERCEPT}
-        )
+        usual = tuple(Predictor(alone, each.link, parameter=each.name) for each in self.family.predicted)
+        predictors = tuple(each for each in self.predictors if not self.is_shape(each)) or usual
+        return replace(self, predictors=predictors, given=None, fitted_to_rows=True, reml=False).keeping({INTERCEPT})
 
     def at(self, table: pd.DataFrame, observed: bool) -> "Spec":
         """The same model's inputs on another table."""
@@ -120,9 +163,13 @@ class Spec:
             return fresh
         if not fresh.predictors:
             return fresh.null()
-        pairs = zip(fresh.predictors, self.predictors, strict=True)
-        predictors = tuple(new.keeping(own.term_names) for new, own in pairs)
-        return replace(fresh, formula=self.formula, predictors=predictors)
+        predictors = tuple(self._on_new_rows(own, fresh) for own in self.predictors)
+        return replace(fresh, formula=self.formula, predictors=predictors, hold=self.hold)
+
+    def _on_new_rows(self, own: Predictor, fresh: "Spec") -> Predictor:
+        if own.is_held:  # at another model's value in each fitted row, of which a new row gets the middle one
+            return replace(own.take(np.zeros(len(fresh.rows), dtype=int)), offset=np.median(own.offset))
+        return fresh.predictor(own.parameter).keeping(own.term_names)
 
 
 def _probes(predictors: Sequence[Predictor]) -> Iterator[Array | slice]:
@@ -148,7 +195,7 @@ def _refuse_if_changed(fitted: Sequence[Predictor], again: Sequence[Predictor]) 
         pairs = {
             name: (old.design.matrix.column(k), new.design.matrix.column(k)) for k, name in enumerate(old.design.names)
         }
-        pairs |= {a.name: (a.values, b.values) for a, b in zip(old.latent, new.latent, strict=True)}
+        pairs |= {a.name: (a.design.values, b.design.values) for a, b in zip(old.latent, new.latent, strict=True)}
         pairs["the offset"] = old.offset, new.offset
         _refuse_unequal(pairs)
 

@@ -28,14 +28,15 @@ def test_draws_for_small_groups_without_events_match_quadrature(family, sample, 
     rng, g = np.random.default_rng(0), np.arange(9000) // 3
     data = pd.DataFrame({"g": g, "y": sample(rng, -1 + 1.5 * rng.normal(size=3000)[g])})
     model = fq.fit("y ~ 1 + (1 | g)", data, family=family)
-    estimate, empty = model.estimates[0], np.flatnonzero(np.bincount(g, data["y"]) == 0)
-    centre, sd = estimate.coefficients[0], abs(estimate.posterior.parameters[0])
+    estimate, empty = model.estimate, np.flatnonzero(np.bincount(g, data["y"]) == 0)
+    centre, sd = model.coef.iloc[0], abs(estimate.posterior.hyperparameters[0])
+    first = model.family.predicted[0].name
     grid = centre + sd * np.linspace(-8, 8, 801)
     exact = moments(grid, stats.norm.pdf(grid, centre, sd) * chance_of_zero(grid) ** 3)
 
-    draws = np.concatenate([model.drawn(seed).estimates[0].eta[3 * empty] for seed in range(20)])
+    draws = np.concatenate([model.drawn(seed).estimate.etas[first][3 * empty] for seed in range(20)])
     assert moments(draws) == approx(exact, abs=0.04)
-    assert estimate.eta[3 * empty[0]] > exact[0] + 0.1  # the mode, on which a normal draw would centre
+    assert estimate.etas[first][3 * empty[0]] > exact[0] + 0.1  # the mode, on which a normal draw would centre
 
 
 def test_held_out_rows_share_the_draw_of_the_fitted_rows():

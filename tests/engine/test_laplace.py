@@ -1,16 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import nbfitq as fq
-from nbfitq.engine.fixed import FixedObjective
 from nbfitq.engine.laplace import LaplaceObjective
-from nbfitq.engine.likelihood import Likelihood
-from nbfitq.families import FAMILIES
+from nbfitq.engine.nesting import find_nesting
+from nbfitq.engine.quadrature import QuadratureObjective
+from nbfitq.engine.regression import Regression
 from nbfitq.formula import specify
-from nbfitq.latent import Layout
-from tests.simulate import SHAPES, SINGLE, table
+from nbfitq.latent import LatentTerm
+from nbfitq.latent.design import Dense
+from nbfitq.latent.precision import Independent
+from tests.simulate import EVERY, SINGLE, TRIALS, has_trials, shape_of, table
 
 TERMS = [
     "(1 | g)",
@@ -21,28 +25,80 @@ TERMS = [
 ]
 
 
-def objective_at_a_point(family, terms, link=None, reml=False):
-    data = table(family, 120, group_sd=0.4).assign(n=np.arange(120) % 3 + 1)
-    spec = specify(f"y ~ x + {terms}", data, FAMILIES[family], link, {}, freq_weights="n")
-    (predictor,) = spec.predictors
-    likelihood, layout = Likelihood(spec.family, predictor.link, spec.observed, {}), Layout(predictor.latent)
-    objective = LaplaceObjective(FixedObjective(likelihood, predictor.design.matrix, 0.0), layout, 1.0, reml)
-    latent = np.random.default_rng(0).uniform(0.2, 0.7, layout.size)
-    return objective, np.concatenate([[0.3, 0.4], likelihood.theta(SHAPES[family]), latent])
+SEVERAL = [
+    *((name, "(1 | g); phi ~ z + (1 | h)") for name in SINGLE if "phi" in EVERY[name].parameters),
+    *((name, "(1 | g)") for name in EVERY if len(EVERY[name].predicted) > 1),
+    ("nbinom2", "(x | g); zi ~ z + spatial(X, Y, cutoff=0.25); phi ~ (1 | h)"),
+    ("poisson", "z; zi ~ (1 | g)"),
+    ("gaussian", "(x | g); phi ~ z"),
+]
+
+
+def objective_at_a_point(family, terms, link=None, reml=False, dense=False):
+    data = table(family, 120, group_sd=0.4).assign(n=np.arange(120) % 3 + 1, trials=TRIALS)
+    weights = "trials" if has_trials(family) else None
+    spec = specify(f"y ~ x + {terms}", data, EVERY[family], link, {}, freq_weights="n", weights=weights)
+    if dense:
+        curves = [LatentTerm(v, (v,), Dense(np.sin(np.outer(data[v], [1, 2, 3]))), Independent(3)) for v in "xz"]
+        spec = replace(spec, predictors=tuple(replace(p, latent=(*p.latent, *curves)) for p in spec.predictors))
+    regression = Regression.of(spec)
+    fixed, layout = regression.objective(in_basis=False), regression.layout
+    x = np.random.default_rng(0).uniform(0.2, 0.5, fixed.size + layout.size)
+    for number in fixed.constants:
+        parameter = regression.likelihood.parameters[number]
+        x[fixed.places[number]] = parameter.working(shape_of(family)[parameter.name])
+    return LaplaceObjective(fixed, layout, [1.0] * len(layout.terms), reml), x
+
+
+def differences(function, x, step=1e-5):
+    return np.array([(function(x + each) - function(x - each)) / (2 * step) for each in step * np.eye(len(x))])
 
 
 @pytest.mark.parametrize(
     ("family", "terms", "options"),
-    [(family, terms, {}) for family in SINGLE for terms in TERMS]
+    [(family, terms, {}) for family in ("gaussian", "poisson", "tweedie") for terms in TERMS]
+    + [(family, TERMS[1], {}) for family in SINGLE]
+    + [(family, terms, {}) for family, terms in SEVERAL]
+    + [(family, terms, {"dense": True}) for family, terms in SEVERAL[-3:]]
     + [("gaussian", terms, {"reml": True}) for terms in TERMS]
+    + [("gaussian", TERMS[1], {"reml": True, "dense": True})]
     + [("binomial", TERMS[1], {"link": link}) for link in ("probit", "cloglog")]
     + [("gaussian", TERMS[0], {"link": "log"})],
 )
 def test_the_gradient_matches_differences(family, terms, options):
     objective, x = objective_at_a_point(family, terms, **options)
-    steps = 1e-5 * np.eye(len(x))
-    changes = [objective.evaluate(x + step, None).value - objective.evaluate(x - step, None).value for step in steps]
-    assert_allclose(objective.evaluate(x, None).gradient, np.array(changes) / 2e-5, rtol=1e-4, atol=1e-4)
+    slopes = differences(lambda x: objective.evaluate(x, None).value, x)
+    assert_allclose(objective.evaluate(x, None).gradient, slopes, rtol=1e-4, atol=1e-4)
+
+
+def test_dense_and_indexed_terms_give_the_exact_marginal_likelihood():
+    objective, x = objective_at_a_point("gaussian", "(1 | g)", dense=True)
+    rows = np.repeat(np.arange(120), np.arange(120) % 3 + 1)
+    groups, *curves = objective.layout.terms
+    designs = [np.eye(12)[groups.codes[rows]], *(each.design.values[rows] for each in curves)]
+    covariance = 0.7**2 * np.eye(len(rows)) + sum(sd**2 * z @ z.T for sd, z in zip(x[3:], designs, strict=True))
+    normal = stats.multivariate_normal(objective.fixed.predictors(x)[0][rows], covariance)
+    assert_allclose(objective.evaluate(x, None).value, normal.logpdf(objective.likelihood.observed.y[rows]))
+
+
+@pytest.mark.parametrize(
+    ("family", "terms"),
+    [
+        ("binomial", "(1 | g)"),
+        ("nbinom2", "(x | g)"),
+        ("tweedie", "(1 | g/h)"),
+        ("poisson", "(x + z | g)"),
+        ("poisson", "(1 | g); zi ~ z + (1 | g)"),
+        ("gamma", "(1 | g:h); phi ~ z + (1 | g)"),
+    ],
+)
+def test_quadrature_has_the_derivatives_of_its_value(family, terms):
+    laplace, x = objective_at_a_point(family, terms)
+    objective = QuadratureObjective(laplace, find_nesting(laplace.layout), 13)
+    point = objective.evaluate(x, None)
+    assert_allclose(point.gradient, differences(lambda x: objective.evaluate(x, None).value, x), rtol=1e-3, atol=1e-3)
+    curvature = differences(lambda x: objective.evaluate(x, None).gradient, x)
+    assert_allclose(objective.information(point), -curvature, rtol=1e-3, atol=0.02)
 
 
 @pytest.mark.parametrize("process", ["iid", "ar1", "rw"])
@@ -61,7 +117,8 @@ def test_a_gaussian_model_has_the_exact_marginal_likelihood(process):
     np.put_along_axis(reading, *mesh.locate(data[["X", "Y"]].to_numpy()), axis=1)
     rho = found.get("spatiotemporal: correlation in time", 0.0)
     in_time = np.minimum.outer(t, t) if process == "rw" else rho ** np.abs(t[:, None] - t)
-    field = in_time * (reading @ np.linalg.solve(precision, reading.T))
+    field_at_one_time = reading @ np.linalg.solve(precision, reading.T)
+    field = in_time * field_at_one_time
     latent = field + found["g: SD of Intercept"] ** 2 * (g[:, None] == g)
     covariance, mean = latent + found["phi"] ** 2 * np.eye(300), model.coef["Intercept"] + model.coef["x"] * data.x
 
@@ -69,9 +126,10 @@ def test_a_gaussian_model_has_the_exact_marginal_likelihood(process):
     assert_allclose(model.loglik, stats.multivariate_normal(mean, covariance).logpdf(data.y), atol=1e-7)
     assert_allclose(model.fitted, mean + smoother @ (data.y - mean), atol=1e-7)
     assert_allclose(model.edf, model.df + np.trace(smoother))
-    later = model.on(data.assign(t=6)).spec.predictors[0].latent[1]
-    posterior, growth = model.estimates[0].posterior, {"iid": 1, "ar1": 1 - rho**4, "rw": 2}[process]
-    fresh = later.novel_variance(posterior.layout.loadings(posterior.parameters)[1], posterior.parameters[2:])
-    assert_allclose(fresh, growth * np.diag(field / np.diag(in_time)))
+    later, growth = model.on(data.assign(t=6, g=-1)), {"iid": 1, "ar1": 1, "rw": 6}[process]
+    with_fitted = (np.minimum(6, t) if process == "rw" else rho ** (6 - t)) * field_at_one_time
+    prior = growth * np.diag(field_at_one_time) + found["g: SD of Intercept"] ** 2
+    left = prior - np.diag(with_fitted @ np.linalg.solve(covariance, with_fitted.T))
+    assert_allclose(model.estimate.posterior.latent_covariance(later.spec.predictors)["mu", "mu"], left)
     draws = np.array([model.drawn(seed).distribution.mean for seed in range(300)])
     assert_allclose(draws.var(0).mean(), np.diag(latent - smoother @ latent).mean(), rtol=0.05)

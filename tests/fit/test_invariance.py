@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import nbfitq as fq
 from nbfitq.families import FAMILIES
-from tests.simulate import table
+from tests.simulate import fit, table
 
 families, seeds = st.sampled_from(list(FAMILIES)), st.integers(0, 999)
 formulas = st.sampled_from(["y ~ x + f", "y ~ x * f + C(h)", "y ~ x + f + (1 | g)"])
@@ -41,7 +41,7 @@ def assert_same(a, b):
 @given(families, formulas, seeds)
 def test_row_order(family, formula, seed):
     frame = table(family, seed=seed, group_sd=0.5)
-    plain, shuffled = (fq.fit(formula, each, family) for each in (frame, frame.sample(frac=1, random_state=seed)))
+    plain, shuffled = (fit(formula, each, family) for each in (frame, frame.sample(frac=1, random_state=seed)))
     assert_same(plain, shuffled)
     assert_allclose(shuffled.fitted.sort_index(), plain.fitted, rtol=1e-4, atol=1e-6)
 
@@ -65,7 +65,7 @@ def test_dtype_index_and_library(recast, formula):
 def test_the_scale_and_origin_of_a_predictor(family, terms, change):
     frame = table(family, group_sd=0.7, groups=5).assign(h=lambda d: d.g)
     plain, moved = (
-        fq.fit(f"y ~ {terms}", each, family) for each in (frame, frame.assign(x=change[0] * frame.x + change[1]))
+        fit(f"y ~ {terms}", each, family) for each in (frame, frame.assign(x=change[0] * frame.x + change[1]))
     )
     assert moved.converged
     assert_allclose(moved.loglik, plain.loglik, atol=1e-5)
@@ -76,10 +76,14 @@ def test_the_scale_and_origin_of_a_predictor(family, terms, change):
     )
 
 
-@given(families.filter(lambda name: FAMILIES[name].measure != "counts"), formulas, st.sampled_from([1e-6, 1e9]))
+@given(
+    families.filter(lambda name: not FAMILIES[name].outside(np.array([2.5]), 1.0)[0]),
+    formulas,
+    st.sampled_from([1e-6, 1e9]),
+)
 def test_the_unit_of_the_response(family, formula, scale):
     frame = table(family, group_sd=0.5)
-    plain, scaled = (fq.fit(formula, each, family) for each in (frame, frame.assign(y=scale * frame.y)))
+    plain, scaled = (fit(formula, each, family) for each in (frame, frame.assign(y=scale * frame.y)))
     assert scaled.converged
     assert_allclose(scaled.loglik, plain.loglik - np.count_nonzero(frame.y) * np.log(scale), atol=1e-5)
     assert_allclose(scaled.fitted / scale, plain.fitted, rtol=1e-4, atol=1e-5)

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import nbfitq as fq
 from nbfitq.families import FAMILIES
-from tests.simulate import distribution, table
+from tests.simulate import distribution, fit, table
 
 SLEEP = data("lme4", "sleepstudy")
 
@@ -31,7 +31,7 @@ SLEEP = data("lme4", "sleepstudy")
     ],
 )
 def test_the_likelihood_matches_r(formula, source, options, loglik):
-    model = fq.fit(formula, data("lme4", source), **options)
+    model = fq.fit(formula, data("lme4", source), integration="laplace", **options)
     assert model.converged
     assert_allclose(model.loglik, loglik, atol=1e-5)
 
@@ -59,7 +59,7 @@ def test_a_variance_of_zero_is_a_result_with_a_note():
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_known_group_variance_is_recovered(family):
-    model = fq.fit("y ~ x + f + (1 | g)", table(family, 6000, group_sd=0.6, groups=200), family)
+    model = fit("y ~ x + f + (1 | g)", table(family, 6000, group_sd=0.6, groups=200), family)
     sds = model.components.filter(like="SD", axis=0)
     assert model.converged
     assert ((sds["estimate"] - 0.6).abs() < sds["upper"] - sds["lower"]).all()
@@ -70,10 +70,10 @@ def test_a_known_group_variance_is_recovered(family):
 @pytest.mark.parametrize("terms", ["(1 | h)", "(x | h) + (1 | g)", "spatial(X, Y, cutoff=0.2)"])
 def test_terms_that_are_not_there_converge_and_lose_nothing(family, terms):
     frame = table(family, seed=3)
-    model = fq.fit(f"y ~ x + f + {terms}", frame, family)
+    model = fit(f"y ~ x + f + {terms}", frame, family)
     assert model.converged
     assert np.isfinite(model.se).all()
-    assert model.loglik > fq.fit("y ~ x + f", frame, family).loglik - 1e-5
+    assert model.loglik > fit("y ~ x + f", frame, family).loglik - 1e-5
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -101,7 +101,7 @@ def test_a_known_field_is_recovered(family):
         fields.append(0.6 * fields[-1] + 0.8 * innovation if fields else innovation)
     frame = pd.DataFrame(np.tile(points, (6, 1)), columns=["X", "Y"]).assign(t=np.repeat(range(6), 250))
     frame["y"] = distribution(family, 1 + 0.9 * np.concatenate(fields)).sample(rng)
-    model = fq.fit("y ~ spatiotemporal(X, Y, t, cutoff=0.1, process='ar1')", frame, family)
+    model = fit("y ~ spatiotemporal(X, Y, t, cutoff=0.1, process='ar1')", frame, family)
     found = model.components.filter(like="spatiotemporal", axis=0)
     assert ((found["estimate"] - [0.9, 0.45, 0.6]).abs() < found["upper"] - found["lower"]).all()
 

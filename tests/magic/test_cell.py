@@ -1,4 +1,3 @@
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -171,12 +170,13 @@ def test_new_data_that_no_model_can_read_keeps_the_fits(notebook):
 def test_an_interrupt_while_comparing_shows_and_stores_a_table_without_refits(notebook):
     small = fq.fit("Days ~ Eth", notebook.names["quine"], "nbinom2")
 
-    def interrupted(spec, start, errors):
-        if spec.formula == small.formula:
-            raise KeyboardInterrupt
-        return small.fitter(spec, start, errors)
+    class Interrupted(fq.Model):
+        def related(self, spec, errors=True):
+            if spec.formula == small.formula:
+                raise KeyboardInterrupt
+            return super().related(spec, errors=errors)
 
-    notebook.names["small"] = slow = replace(small, fitter=interrupted)
+    notebook.names["small"] = slow = Interrupted.of(small.spec, small.estimate)
     with pytest.raises(KeyboardInterrupt, match="while comparing"):
         notebook.run("quine --family nbinom2", "small\nfull: Days ~ Eth + Sex + Age + Lrn")
     models = notebook.names["models"]

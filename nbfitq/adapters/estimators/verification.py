@@ -25,16 +25,16 @@ def at_its_maximum(model: Model, calls: Calls) -> Model:
     if not np.any(spec.predictors[0].offset):
         few = model.scored(spec.take(slice(1000)))
         confirmed(few, calls.means(few.rows.frame()), _rounding(few, calls))
-    if not model.problems or model.estimates[0].separated:
+    if not model.problems or model.estimated.separated:
         return model
-    if model.refit(spec).estimates[0].loglik - model.estimates[0].loglik > _slack(spec):
+    if model.refit(spec).estimated.loglik - model.estimated.loglik > _slack(spec):
         raise FitqError(_NOT_ITS_ROWS)
-    return with_estimate(model, problem="")
+    return with_estimate(model, problems=())
 
 
 def check_intercept(model: Model) -> None:
     """glum leaves the intercept unpenalised, so its score is zero."""
-    observed, link, eta = model.observed, model.spec.predictors[0].link, model.estimates[0].eta
+    observed, link, eta = model.observed, model.spec.predictors[0].link, model.estimated.etas["mu"]
     slope = link.slopes(eta)[0]
     weight = slope / model.distribution.variance
     score, information = observed.total(weight * (observed.y - link.mean(eta))), observed.total(weight * slope)
@@ -61,7 +61,7 @@ def _rounding(model: Model, calls: Calls) -> Array:
     """How far single precision can move a mean whose terms nearly cancel, as a year's and the intercept do."""
     predictor, sizes = model.spec.predictors[0], np.abs(calls.coefficients)
     terms = sum(size * np.abs(predictor.design.matrix.column(k)) for k, size in enumerate(sizes))
-    slope = np.abs(predictor.link.slopes(model.estimates[0].eta)[0])
+    slope = np.abs(predictor.link.slopes(model.estimated.etas["mu"])[0])
     return 4 * np.finfo(calls.step.coef_.dtype).eps * terms * slope
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, PerRow
-from ...engine import Known, adopt, fit_spec
+from ...engine import Known, adopt
 from ...errors import FitqError
 from ...model import Ability, Model
 from ...spec import Spec
@@ -49,28 +49,18 @@ FRACTIONAL = Caveats.of(
 )
 
 
-@dataclass(frozen=True)
-class _Fitter:
-    """A related model has no likelihood or distribution where the original has none, and so no standard errors."""
-
-    lacks: Mapping[Ability, str]
-
-    def __call__(self, spec: Spec, start: Model | None, errors: bool) -> Model:
-        model = replace(fit_spec(spec, start, errors), lacks=self.lacks, fitter=self)
-        return (
-            with_estimate(model, covariance=model.estimates[0].covariance * np.nan)
-            if "distribution" in self.lacks
-            else model
-        )
-
-
 def adopted(spec: Spec, coefficients: Array, source: str, caveats: Caveats, **known: Any) -> Model:
-    """The model with those estimates, and any `shape` and `loadings`. Off the maximum, it has no covariance."""
+    """The model with each predictor's coefficients in turn, and any `shape` and `loadings`.
+
+    Off the maximum, it has no covariance.
+    """
     refuse_failed(coefficients, source)
     if spec.family.outside(spec.observed.y, spec.observed.weights).any():
         caveats |= FRACTIONAL
     at_maximum = "refit" not in caveats.lacks
-    model = adopt(spec, Known(coefficients, **known), at_maximum=at_maximum)
+    ends = np.cumsum([len(each.design.names) for each in spec.predictors])
+    by_parameter = dict(zip((each.parameter for each in spec.predictors), np.split(coefficients, ends), strict=False))
+    model = Model.of(spec, adopt(spec, Known(by_parameter, **known), at_maximum=at_maximum))
     return labelled(model if at_maximum else with_covariance(model, None), source, caveats)
 
 
@@ -85,19 +75,19 @@ def labelled(model: Model, source: str, caveats: Caveats) -> Model:
     inherited: dict[Ability, str] = {
         each: why for each, why in caveats.lacks.items() if each in ("likelihood", "distribution")
     }
-    fitter = _Fitter(inherited) if model.fitter is fit_spec and inherited else model.fitter
-    return replace(model, source=source, lacks=caveats.lacks, remarks=caveats.remarks, fitter=fitter)
+    return replace(model, source=source, lacks=caveats.lacks, inherited=inherited, remarks=caveats.remarks)
 
 
 def with_estimate(model: Model, **changes: Any) -> Model:
-    return replace(model, estimates=(replace(model.estimates[0], **changes),))
+    return replace(model, estimate=replace(model.estimated, **changes))
 
 
-def with_covariance(model: Model, covariance: Array | None, cov_type: str = "model") -> Model:
+def with_covariance(model: Model, covariance: Array | None, cov_type: str = "model", test_df: float = np.inf) -> Model:
     """The model with another covariance of its coefficients, or none. The shape's interval does not outlast that."""
     if covariance is None:
-        covariance = np.full_like(model.estimates[0].covariance, np.nan)
-    return with_estimate(model, covariance=covariance, cov_type=cov_type, shape_sd={})
+        covariance = np.full_like(model.estimated.covariance, np.nan)
+    estimate = model.estimated.with_covariance(covariance, cov_type, test_df)
+    return replace(model, estimate=replace(estimate, shape_sd={}))
 
 
 def confirmed(model: Model, theirs: Array, rounding: PerRow = 0.0) -> Model:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Array
-from ...engine import fit_spec
 from ...errors import FitqError, plural
 from ...families import Distribution, get_link
 from ...model import Model
@@ -30,20 +29,20 @@ def predictions_model(spec: Spec, source: str, caveats: Caveats) -> Model:
     if family.outside(observed.y, observed.weights).any():
         caveats |= FRACTIONAL
     shape = dict(spec.hold)
-    if free := [each.name for each in family.parameters if each.name not in shape]:
+    if free := [each.name for each in family.shapes if each.name not in shape]:
         shape = _best_shape(spec, spec.given)
         remarks.append(f"The shape ({', '.join(free)}) was estimated from these rows, given the predictions.")
-    distribution = Distribution(family, spec.given, shape, observed.weights)
+    distribution = Distribution(family, {"mu": spec.given, **shape}, observed.weights)
     if (
         family.measure != "continuous"
         and (certain := np.broadcast_to(distribution.variance, len(observed.y)) == 0).any()
     ):
         wrong = np.count_nonzero(certain & (observed.y != spec.given))
         remarks.append(
-            f"The prediction is exactly 0{' or 1' * (family.name == 'binomial')} in {plural(certain.sum(), 'row')}"
+            f"The prediction is exactly 0{' or 1' * family.trials} in {plural(certain.sum(), 'row')}"
             + (f"; it is wrong in {wrong:,}, which makes the deviance infinite." if wrong else ".")
         )
-    return labelled(Model(spec, (), distribution, fit_spec), source, caveats | Caveats(remarks=tuple(remarks)))
+    return labelled(Model(spec, None, distribution), source, caveats | Caveats(remarks=tuple(remarks)))
 
 
 def _best_shape(spec: Spec, means: Array) -> dict[str, float]:
@@ -52,7 +51,7 @@ def _best_shape(spec: Spec, means: Array) -> dict[str, float]:
     if link.name == "log":  # a prediction of zero says nothing about the spread
         spec, means = spec.take(np.flatnonzero(means)), means[means > 0]
     if spec.family.measure == "counts":
-        spec.family.check(spec.observed.y, 1.0, spec.observed.name)
+        spec.family.check(spec.observed.y, spec.observed.weights, spec.observed.name)
     if len(spec.rows) < 2:
         raise FitqError("The shape cannot be estimated from under two rows. Give it, as in hold={'phi': 1}.")
     predictor = Predictor(Design.intercept_only(len(spec.rows)), link, link.predictor(means))

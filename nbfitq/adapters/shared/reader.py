@@ -26,9 +26,11 @@ class PredictorReader:
     encoder: Encoder
     offsets: Sequence[Auxiliary] = ()
     latent: Sequence[Callable[[pd.DataFrame], tuple[LatentTerm, Array]]] = ()
+    parameter: str = "mu"
 
     def fitted(self, latent: Sequence[LatentTerm] = ()) -> Predictor:
-        return Predictor(self.design, self.link, sum((each.values for each in self.offsets), 0.0), tuple(latent))
+        offset = sum((each.values for each in self.offsets), 0.0)
+        return Predictor(self.design, self.link, offset, tuple(latent), self.parameter)
 
     def on(self, table: pd.DataFrame) -> tuple[Predictor, Array]:
         """The predictor on all of a table's rows, and which of them are incomplete."""
@@ -38,7 +40,7 @@ class PredictorReader:
         missing = np.logical_or.reduce([np.isnan(total), *(gaps for _, gaps in latent)])
         refuse_infinite(total[~missing], "A term or the offset")
         design = replace(self.design, matrix=Matrix.of(dense))
-        return Predictor(design, self.link, offset, tuple(term for term, _ in latent)), missing
+        return Predictor(design, self.link, offset, tuple(term for term, _ in latent), self.parameter), missing
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,12 +43,10 @@ def read_bayes(results: Any) -> Model:
     read = with_covariance(read, None if is_variational else joint[: model.k_fep, : model.k_fep].copy(), "posterior")
 
     # The random effects are the model's own posterior means, and not the modes that the engine found.
-    (estimate,) = read.estimates
-    assert estimate.posterior is not None
-    values = np.concatenate([results.vc_mean[place] / sd for place, sd in zip(places, spreads, strict=True)])
-    posterior = replace(
-        estimate.posterior, parameters=spreads, covariance=np.diag(spreads * results.vcp_sd) ** 2, values=values
-    )
-    estimate = replace(estimate, posterior=posterior)
-    estimate = replace(estimate, eta=estimate.predict(spec.predictors[0]))
-    return Model.of(spec, (estimate,), read.fitter, source=read.source, lacks=read.lacks, remarks=read.remarks)
+    effects = [np.array(results.vc_mean[place], dtype=float)[:, None] for place in places]
+    posterior = read.estimated.posterior
+    root = posterior.root.copy()
+    root[-len(spreads) :] = 0
+    root = np.hstack([root, np.eye(len(root))[:, -len(spreads) :] * spreads * results.vcp_sd])
+    estimate = replace(read.estimated, effects=effects, posterior=replace(posterior, root=root))
+    return read.with_estimate(estimate.on(spec.predictors))

@@ -1,18 +1,15 @@
 """statsmodels' BetaModel."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...families.beta import Beta, VaryingBeta
+from ...families.beta import Beta
 from ...model import Model
-from ..shared.adoption import Caveats
 from .glm import link_of
 from .inputs import Inputs
 from .results import read
-from .two_part import read_jointly
-
-_VARYING = "The precision differs between rows, so the deviance is the binomial one, which does not depend on it."
 
 
 def read_beta(results: Any) -> Model:
@@ -25,8 +22,5 @@ def read_beta(results: Any) -> Model:
     names = [name.removeprefix("precision-") for name in model.exog_names[width:]]
     names = [f"z{name}" if name.isdigit() else name for name in names]
     inputs = Inputs(model, others={name: x for name, x in zip(names, covariates.T, strict=True) if np.ptp(x)})
-    spec = inputs.spec(
-        VaryingBeta(), inputs.predictor(link_of(model.link)), inputs.second_predictor(covariates, names, link)
-    )
-    places = np.split(np.arange(len(params)), [width, len(params)])
-    return read_jointly(results, spec, places, {}, Caveats(remarks=(_VARYING,)))
+    precision = replace(inputs.second_predictor(covariates, names, link), parameter="phi")
+    return read(results, inputs, inputs.spec(Beta(), inputs.predictor(link_of(model.link)), precision))

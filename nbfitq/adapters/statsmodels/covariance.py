@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ...arrays import Array
 from ...model import Model
-from ...spec import Design
+from ...spec import Design, Spec
 from ..shared.adoption import with_covariance
 
 QUASI_LIKELIHOOD = "quasi-likelihood"
@@ -35,23 +36,23 @@ def has_fixed_scale(results: Any) -> bool:
     return isinstance(getattr(results, "scale", None), np.ndarray)
 
 
-def with_their_covariance(model: Model, results: Any, default: str) -> Model:
+def with_their_covariance(model: Model, results: Any, default: str, places: Array) -> Model:
     """The model with the result's covariance. `default` names it if no `cov_type` was asked for."""
-    cov_type, design = _name(results) or default, model.spec.predictors[0].design
+    cov_type = _name(results) or default
     if fault := _fault(model, results):
         return _noted(with_covariance(model, None, cov_type), f"There are no standard errors, because {fault}")
-    size = len(design.names)
-    covariance = _without_aliased(np.array(results.cov_params(), dtype=float)[:size, :size], design)
+    covariance = _without_aliased(np.array(results.cov_params(), dtype=float)[np.ix_(places, places)], model.spec)
     if cov_type == QUASI_LIKELIHOOD:
         factor = _dispersion_correction(results)
         covariance *= factor
         model = model if np.isclose(factor, 1) else _noted(model, _corrected(float(results.scale), factor))
     if _is_only_hc0(results):
         model = _noted(model, f"statsmodels gives this kind of model HC0 errors when asked for {results.cov_type}.")
-    if model.estimates[0].separated:  # a sandwich looks precise where there is no estimate at all
-        ours = model.estimates[0].covariance
+    if model.estimated.separated:  # a sandwich looks precise where there is no estimate at all
+        ours = model.estimated.covariance
         covariance = np.where(np.isfinite(ours), covariance, ours)
-    return with_covariance(model, covariance, cov_type)
+    df = getattr(results, "df_resid_inference", results.df_resid) if results.use_t else np.inf
+    return with_covariance(model, covariance, cov_type, df)
 
 
 def _name(results: Any) -> str:
@@ -77,7 +78,7 @@ def _fault(model: Model, results: Any) -> str:
         return "statsmodels' HAC covariance is wrong with freq_weights. Repeat the rows, and fit again."
     if kind == "naive" and has_trials(results):
         return "statsmodels' naive GEE covariance ignores the trials. Use cov_type='robust'."
-    if is_sandwich and model.spec.predictors[0].design.aliased and not _is_least_squares(results):
+    if is_sandwich and _has_aliased(model.spec) and not _is_least_squares(results):
         return "statsmodels' sandwich inverts a singular matrix here. Remove the redundant columns, and fit again."
     if is_sandwich and np.isnan(results.cov_params()).all():
         return "statsmodels could not compute its sandwich. Remove any rows of zero weight, and fit again."
@@ -105,14 +106,23 @@ def _corrected(scale: float, factor: float) -> str:
     )
 
 
-def _without_aliased(covariance: Array, design: Design) -> Array:
+def _has_aliased(spec: Spec) -> bool:
+    return any(each.design.aliased for each in spec.predictors)
+
+
+def _without_aliased(covariance: Array, spec: Spec) -> Array:
     """statsmodels shares a coefficient among columns that explain each other, and we give it to the first."""
-    if not design.aliased:
+    if not _has_aliased(spec):
         return covariance
-    basis, passed = design.basis, np.full(covariance.shape, np.nan)
-    shares = [basis.to_design(basis.regress(design.matrix.column(k))) for k in range(len(covariance))]
-    passed[basis.kept] = np.transpose(shares)
+    passed = block_diag(*(_passed_on(each.design) for each in spec.predictors))
     return passed @ covariance @ passed.T
+
+
+def _passed_on(design: Design) -> Array:
+    basis, size = design.basis, len(design.names)
+    passed = np.full((size, size), np.nan)
+    passed[basis.kept] = np.transpose([basis.to_design(basis.regress(design.matrix.column(k))) for k in range(size)])
+    return passed
 
 
 def _noted(model: Model, note: str) -> Model:

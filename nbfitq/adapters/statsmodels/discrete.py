@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...families import get_family, get_link
-from ...families.joint import Joint
 from ...model import Model
 from .inputs import Inputs
 from .results import read
-from .two_part import count_family, read_jointly
+from .two_part import count_family
 
 
 def read_logit(results: Any) -> Model:
@@ -32,8 +31,6 @@ def read_negative_binomial(results: Any) -> Model:
         return read(results, inputs, inputs.spec(get_family("nbinom2"), predictor, hold={"phi": 1.0}))
     family, shape = count_family(results.model, params[-1])
     spec = inputs.spec(family, predictor)
-    if isinstance(family, Joint):
-        return read_jointly(results, spec, np.split(np.arange(len(params)), [-1]), shape)
     family.check(spec.observed.y, 1.0, spec.observed.name)
     return read(results, inputs, spec, shape)
 

@@ -59,4 +59,4 @@ def read_gam(results: Any) -> Model:
     inputs.formula += "".join(f" + s({name})" for name in smoothed if f"s({name})" not in inputs.formula)
     inputs.notes.append(f"The coefficients count as {(effective := float(np.sum(results.edf))):.2f} parameters.")
     read = read_family(results, inputs, _SMOOTHED, "penalised")
-    return with_estimate(read, rank=effective, df=effective + read.estimates[0].df - read.estimates[0].rank)
+    return with_estimate(read, rank=effective, df=effective + read.estimated.df - read.estimated.rank)

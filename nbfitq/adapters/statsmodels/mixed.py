@@ -110,8 +110,8 @@ def _component(model: Any, number: int, groups: Auxiliary, rows: Rows) -> Varian
 
 def _has_failed(model: Model, results: Any) -> bool:
     """With a singular covariance statsmodels can return coefficients of zero, and an infinite likelihood."""
-    estimate, design = model.estimates[0], model.spec.predictors[0].design
-    score = design.matrix.cross(model.observed.y - estimate.eta) / estimate.shape["phi"] ** 2
+    estimate, design = model.estimated, model.spec.predictors[0].design
+    score = design.matrix.cross(model.observed.y - estimate.etas["mu"]) / estimate.shape["phi"] ** 2
     if score @ np.nan_to_num(estimate.covariance) @ score > 0.5:
         return True
     is_singular = results.model.k_re and np.linalg.eigvalsh(results.cov_re)[0] < 1e-8 * results.scale

@@ -11,6 +11,8 @@ from ...arrays import Array
 from ...errors import FitqError
 from ...formula import match_levels
 from ...latent import Groups
+from ...latent.design import Indexed
+from ...latent.precision import Independent
 from ...spec import Rows
 from ..shared.auxiliary import Auxiliary
 from ..shared.columns import column_of, plain
@@ -42,9 +44,9 @@ class VarianceComponent:
     covariate: Auxiliary
 
     def __call__(self, table: pd.DataFrame) -> tuple[Groups, Array]:
-        known, codes = self._keys(self.rows.frame()), self.term.index[:, 0]
+        known, codes = self._keys(self.rows.frame()), self.term.codes
         lookup = pd.Series(codes, pd.MultiIndex.from_frame(known))[~known.assign(code=codes).duplicated().to_numpy()]
-        if self.term.index.shape[1] > 1 or not lookup.index.is_unique:
+        if self.term.design.index.shape[1] > 1 or not lookup.index.is_unique:
             raise FitqError(
                 f"statsmodels did not keep the formula of {self.term.name}, so it cannot be applied to new data. "
                 "Fit the model with nbfitq.fit."
@@ -77,9 +79,8 @@ def component(
     index[used], values[used] = matrix.indices, matrix.data
     pieces = {piece.partition("[")[0] for column in columns for piece in column.split(":") if "[" in piece}
     factors = variables_in(sorted(pieces), rows.table)
-    term = Groups(
-        f"(1 | {name})", factors, index, values[..., None], name, pd.Index(columns), ("Intercept",), (1,), np.eye(1)
-    )
+    design, structure = Indexed(index, values[..., None]), Independent(len(columns))
+    term = Groups(f"(1 | {name})", factors, design, structure, name, pd.Index(columns), ("Intercept",), (1,), np.eye(1))
     if (values[used] != 1).any():
         term = replace(term, name=f"(slope | {name})", effect_names=("slope",))
     return VarianceComponent(term, factors, groups, rows, Auxiliary.covariate(term.name, values[:, 0], rows))

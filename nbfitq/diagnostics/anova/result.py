@@ -153,7 +153,7 @@ def _caveats(model: Model, steps: Sequence[Step], test: str) -> Iterator[str]:
         yield f"Each F test is against the full model's dispersion, on {model.df_resid:,.10g} residual df."
     if len(model.family.parts) > 1:
         yield "A term is taken out of both parts of the model together."
-    if model.spec.has_latent and model.in_sample:
+    if model.has_latent and model.in_sample:
         yield (
             "Deviance is conditional on the predicted random effects and fields, which take over from a dropped term, "
             "so a real effect can have a small or negative share. The tests and ΔAIC use the marginal likelihood; with "

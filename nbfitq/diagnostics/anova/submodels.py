@@ -80,7 +80,7 @@ def by_models(models: Mapping[str, Model]) -> tuple[list[Step], Submodels]:
 
 
 def size_of(model: Model) -> float:
-    return sum(each.rank + (each.posterior.layout.size if each.posterior else 0) for each in model.estimates)
+    return model.rank + model.estimated.posterior.layout.size
 
 
 def _with_terms(
@@ -102,4 +102,4 @@ def _summarised(model: Model) -> FitSummary:
         raise FitqError(f"The fit of {model.formula} did not converge.")
     latent = [term for each in model.spec.predictors for term in each.latent]
     variances, fields = sum(term.width for term in latent), sum(isinstance(term, Field) for term in latent)
-    return FitSummary(model.deviance, sum(each.loglik for each in model.estimates), size_of(model), variances, fields)
+    return FitSummary(model.deviance, model.estimated.loglik, size_of(model), variances, fields)

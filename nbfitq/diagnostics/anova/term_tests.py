@@ -1,7 +1,5 @@
 """The test of one term in an analysis of deviance."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import special
 
@@ -19,15 +17,15 @@ _NO_NULL = "Without the field its range means nothing, so the ratio has no known
 def dispersion_of(model: Model) -> float | None:
     """What scales the deviance in an F test; None where the likelihood ratio is the test."""
     family, observed = model.family, model.observed
-    scaled = family.normal_noise or (family.parameters and not family.deviance_depends_on)
+    scaled = family.normal_noise or (family.shapes and not family.deviance_depends_on)
     estimated = scaled and "phi" not in model.spec.hold and len(family.parts) == 1
-    if model.spec.has_latent or not (estimated or "likelihood" in model.lacks):
+    if model.has_latent or not (estimated or "likelihood" in model.lacks):
         return None
-    if model.why_not("df") or model.df_resid <= 0 or any(each.exact for each in model.estimates):
+    if model.why_not("df") or model.df_resid <= 0 or model.exact:
         return np.nan
     if family.normal_noise:
         return model.deviance / model.df_resid
-    unit = replace(model.distribution, shape={"phi": 1.0} | deviance_shape(model))
+    unit = model.distribution.at(**{"phi": 1.0} | deviance_shape(model))
     return observed.total((observed.y - unit.mean) ** 2 / unit.variance) / model.df_resid  # Pearson's
 
 

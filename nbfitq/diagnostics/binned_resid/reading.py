@@ -19,7 +19,7 @@ _STRETCHES = 6
 
 def reading(table: pd.DataFrame, model: Model, along: str, bounds: Bounds) -> Reading:
     """The size of the misfit, then whether chance explains it, then where it is clearest."""
-    if any(each.exact for each in model.estimates):
+    if model.exact:
         return Reading("The model is saturated: it fits every row exactly, so its residuals say nothing.")
     gap, chance = _typical(table)
     if gap <= 1e-5 * chance < np.inf:

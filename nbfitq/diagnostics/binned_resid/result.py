@@ -142,7 +142,7 @@ def _notes(axis: Axis, bounds: Bounds) -> list[str]:
         notes.append(f"Left out {plural(missing, 'row')} where {axis.term} has no value.")
     if bounds == "empirical":
         notes.append("Empirical bands are too narrow for bins with few events, and a bin of one row has none.")
-    elif axis.model.why_not("distribution") or (axis.model.spec.has_latent and not axis.model.in_sample):
+    elif axis.model.why_not("distribution") or (axis.model.has_latent and not axis.model.in_sample):
         notes.append("The bands take their scale from the Pearson residuals, and assume independent rows.")
     return notes
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import Array, PerRow
-from ...engine import fit_spec
+from ...engine import estimate_spec
 from ...families import FAMILIES, Link, get_link
 from ...model import Model
 from ...spec import INTERCEPT, Design, Matrix, Observations, Predictor, Rows, Spec, Term
@@ -48,8 +48,8 @@ def _canonical_fit(rows: Rows, y: Array, design: Array, link: Link, weights: Per
     predictor = Predictor(Design(Matrix.of(design.T), (INTERCEPT, "prediction"), terms), link)
     unit = np.mean(y) if link.name == "log" else 1.0  # the search's tolerance suits counts of about one
     observed = Observations(y / unit, counts=weights / np.mean(weights))
-    (estimate,) = fit_spec(Spec("", FAMILIES[_CANONICAL[link.name]], observed, rows, (predictor,))).estimates
-    return None if estimate.problem else estimate.coefficients + np.array([np.log(unit), 0])
+    _, estimate = estimate_spec(Spec("", FAMILIES[_CANONICAL[link.name]], observed, rows, (predictor,)), errors=False)
+    return None if estimate.problems else estimate.coefficients["mu"] + np.array([np.log(unit), 0])
 
 
 def _gram(design: Array, weights: PerRow) -> Array:

@@ -58,7 +58,7 @@ def _as_predictions(model: Model) -> Model:
     """The model's predictions, to be judged as they stand, however they were made."""
     spec = replace(model.spec, predictors=(), given=model.distribution.mean, fitted_to_rows=False)
     lacks = {**model.lacks, "distribution": reason} if (reason := model.why_not("distribution")) else model.lacks
-    return replace(model, spec=spec, estimates=(), training=None, lacks=lacks)
+    return replace(model, spec=spec, estimate=None, training=None, lacks=lacks)
 
 
 @dataclass(frozen=True, eq=False)

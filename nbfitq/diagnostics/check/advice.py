@@ -26,8 +26,9 @@ def refit(sub: Submodel, why: str, *, formula: str = "", family: str = "", link:
     if (name := family or model.family.name) != "gaussian":
         arguments.append(f"family={_literal(name)}")
     links = [each.link.name for each in model.spec.predictors]
-    links[sub.number] = link or links[sub.number]
-    if not family and links != [part.family.links[0] for part in model.family.parts]:
+    place = model.spec.predictors.index(sub.predictor)
+    links[place] = link or links[place]
+    if not family and links != [model.family.parameters[each.parameter].links[0] for each in model.spec.predictors]:
         arguments.append(f"link={_literal(links[0] if len(links) == 1 else links)}")
     arguments += [f"{kind}={_literal(column) if column else kind}" for kind, column in weights.items()]
     return Text(why, f"fq.fit({', '.join(arguments)})")
@@ -46,7 +47,7 @@ def _weights(model: Model) -> dict[str, str | None] | None:
 def adding(sub: Submodel, term: str, instead_of: Collection[str] = ()) -> str:
     """The formula with one more term for this part, in place of any others that stand alone."""
     sides, dropped = split(sub.model.formula, ";"), {_bare(each) for each in (*instead_of, "1")}
-    place = min(sub.number, len(sides) - 1)
+    place = min(sub.model.family.parts.index(sub.part), len(sides) - 1)
     response, _, terms = sides[place].partition("~")
     kept = [each for each in _terms(terms) if _bare(each) not in dropped]
     sides[place] = f"{response.strip()} ~ {' + '.join([*kept, term])}".strip()

@@ -10,14 +10,14 @@ from .submodel import Submodel
 
 
 def convergence(sub: Submodel) -> Iterator[Outcome]:
-    estimates = [sub.estimate] if sub.estimate else sub.model.estimates
-    if not estimates:
+    if sub.model.estimate is None:
         return
-    if not (estimate := max(estimates, key=lambda each: bool(each.problem))).problem:
+    own = (each for each in sub.model.estimate.problems if each.part in ("", sub.name))
+    if (found := next(own, None)) is None:
         yield Finding("convergence", "", np.nan, "", "The fit converged, with no sign of separation.")
         return
-    size, _, remedy = estimate.problem.rpartition(". ")
-    terms = ", ".join(estimate.separated)
+    size, _, remedy = found.text.rpartition(". ")
+    terms = ", ".join(found.separated)
     problem = f"{terms} can predict some responses with certainty" if terms else "the fit did not converge"
     name, advice = "separation" if terms else "convergence", [Text(remedy)] if size else []
     yield Finding(name, terms, np.nan, problem, f"{size}." if size else remedy, advice=advice, failed=True)

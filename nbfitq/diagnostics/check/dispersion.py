@@ -22,7 +22,7 @@ def dispersion(sub: Submodel) -> Iterator[Outcome]:
     if sub.scaled and sub.model.in_sample:
         yield Skipped("dispersion", "the model estimates it from these rows")
         return
-    test = sub.moments.test("spread", shape=False, widening=sub.estimation_error if sub.family.parameters else 1.0)
+    test = sub.moments.test("spread", shape=False, widening=sub.estimation_error if sub.family.shapes else 1.0)
     if test is None:
         yield Skipped("dispersion", "the counts are too sparse to show it")
         return
@@ -43,9 +43,9 @@ def dispersion(sub: Submodel) -> Iterator[Outcome]:
 
 
 def _mend(sub: Submodel, over: bool) -> Text:
-    if any(each.name in sub.model.spec.hold for each in sub.family.parameters):
+    if any(each.name in sub.model.spec.hold for each in sub.family.shapes):
         return refit(sub, "Estimate the dispersion, which was held fixed:")
-    if sub.family.parameters and over:
+    if sub.family.shapes and over:
         return Text("The model was surer than these rows allow. Refit it to rows like them.")
     if not over:
         return Text("The intervals are cautious. Look for repeated rows, a cap on the response, or overfitting.")

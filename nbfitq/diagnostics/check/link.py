@@ -44,12 +44,12 @@ def same_bend_from_link(sub: Submodel, p_value: float) -> Iterator[Outcome]:
 def _along_predictions(sub: Submodel) -> Trend:
     eta, sign = sub.eta, -1 if sub.link.name.startswith("inverse") else 1  # so that the mean rises
     if sub.predictor and sub.predictor.latent:  # their draw is only approximate, and its errors follow them
-        eta = sub.model.estimates[sub.number].predict(sub.predictor, latent=False)[sub.rows]
+        eta = sub.model.estimated.on(sub.model.spec.predictors, random=False).etas[sub.part.mu][sub.rows]
     return Trend(sub, sign * eta, fitted=True, shown=lambda values: sub.link.mean(sign * values))
 
 
 def _finding(sub: Submodel, trend: Trend, p: float, better: str, weight: float) -> Finding:
-    name = "the prediction without random effects" if sub.model.spec.has_latent else "the prediction"
+    name = "the prediction without random effects" if sub.model.has_latent else "the prediction"
     other = Text("No other link would straighten this, so look for a missing interaction or transformation.")
     return Finding(
         "link",

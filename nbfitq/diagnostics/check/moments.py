@@ -5,7 +5,6 @@ What fitting can absorb is regressed out of each. The regression, and the varian
 from one fixed sample of the fitted distributions, which is far steadier than the user's own rows.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -85,10 +84,7 @@ class Moments:
     def _shape_scores(self, distribution: Distribution, y: Array) -> list[Array]:
         if not self.free:
             return []
-        family, shape, weights = distribution.family, distribution.shape, distribution.weights
-        nu = distribution.mean if family.links[0] == "identity" else np.log(distribution.mean)
-        slopes = zip(family.kernel_slopes(y, nu, shape, weights), family.constant(y, shape, weights)[1:], strict=True)
-        return [a[0] + b for each, (a, b) in zip(family.parameters, slopes, strict=True) if each in self.free]
+        return distribution.scores(y, [each.name for each in self.free])
 
 
 def mean_square(below: Array, upto: Array) -> Array:
@@ -126,7 +122,7 @@ def _sample(distribution: Distribution) -> tuple[Array, Array]:
         return y, np.full(_SAMPLE, 1 / _SAMPLE)
     least = 1.5 / distribution.weights
     limits = (edge := np.minimum(least, 0.5), 1 - edge) if has_trials(distribution.family) else (least, np.inf)
-    eager = replace(distribution, mean=np.clip(distribution.mean, *limits))
+    eager = distribution.at(mu=np.clip(distribution.values["mu"], *limits))
     y[::2] = eager.sample(rng)[::2]
     weights = special.expit(distribution.log_density(y) - eager.log_density(y))
     return y, weights / weights.sum()

@@ -53,9 +53,9 @@ def run(
 def _suited(sub: Submodel) -> tuple[Sequence[Checker], str]:
     """The checks that can be trusted on this model, and why the others cannot."""
     model, untested = sub.model, (convergence,)
-    if any(each.exact for each in model.estimates) or (model.in_sample and sub.size - sub.rank < _FEWEST_DF):
+    if model.exact or (model.in_sample and sub.size - sub.rank < _FEWEST_DF):
         return untested, "The model is saturated, or nearly so, which leaves nothing to test. Use fewer terms."
-    if model.spec.has_latent and not model.in_sample:
+    if model.has_latent and not model.in_sample:
         return untested, "No test holds, since new rows share the errors of the random effects. Use cross_validate."
     if sub.size < 2 * _FEWEST_DF:
         return untested, "There are too few rows to test."
@@ -67,7 +67,7 @@ def _suited(sub: Submodel) -> tuple[Sequence[Checker], str]:
 def _assumptions(model: Model, seed: int) -> Iterator[str]:
     if model.in_sample:
         yield from prediction_notes(model, seed)
-    if model.in_sample and not model.estimates:
+    if model.in_sample and not model.estimate:
         yield "A flexible model can follow the noise in its own rows, and so hide faults. Check it on held-out rows."
     if np.any(model.observed.counts % 1):
         yield "The weights are not whole numbers, so the tests use Kish's effective number of rows."

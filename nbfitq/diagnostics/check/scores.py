@@ -10,7 +10,7 @@ def standardise(distribution: Distribution, y: Array) -> Array:
     """The score for the mean, with unit variance: the Pearson residual, except where log y is what has the noise."""
     if not distribution.family.noise_in_log:
         return (y - distribution.mean) / row_sd(distribution)
-    _, score, *_ = distribution.family.kernel(y, np.log(distribution.mean), distribution.shape, 1.0)
+    (score,) = distribution.scores(y, ["mu"])
     return score * distribution.shape["phi"]
 
 

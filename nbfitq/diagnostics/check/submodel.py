@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from ...arrays import Array, PerRow
-from ...families import FAMILIES, Delta, Distribution, Family, Link, Parameter, get_link
-from ...model import Estimate, Model
+from ...families import Distribution, Family, Link, Parameter, Part, get_link
+from ...families.links import relink
+from ...model import Model
 from ...spec import Matrix, Observations, Predictor
 from ..shared.family_traits import has_trials
 from ..shared.grouping import Partition, by_value, headcounts
@@ -24,7 +25,7 @@ _EDGE = 1e-12  # a prediction of exactly 0 or 1 is moved this far inside
 @dataclass(frozen=True, eq=False)
 class Submodel:
     model: Model
-    number: int
+    part: Part
     rows: Array | slice  # among the model's
     residuals: Residuals
     coordinates: Coordinates | None
@@ -32,7 +33,7 @@ class Submodel:
 
     @property
     def name(self) -> str:
-        return "" if self.family is self.model.family else self.model.family.parts[self.number].name
+        return self.part.name
 
     @property
     def observed(self) -> Observations:
@@ -63,16 +64,12 @@ class Submodel:
 
     @cached_property
     def regular(self) -> bool:
-        """Whether the family is one that `fit` offers. Others are judged by their distribution alone."""
-        return self.family in FAMILIES.values()
+        """Whether a predictor of its own gives the mean. Other families are judged by their distribution alone."""
+        return self.family.mu_is_mean and (self.model.family.factorises or self.family is self.model.family)
 
     @property
     def predictor(self) -> Predictor | None:
-        return self.model.spec.predictors[self.number] if self.estimate else None
-
-    @property
-    def estimate(self) -> Estimate | None:
-        return self.model.estimates[self.number] if self.model.estimates and self.regular else None
+        return self.model.spec.predictor(self.part.mu) if self.model.estimate and self.regular else None
 
     @property
     def link(self) -> Link:
@@ -80,7 +77,11 @@ class Submodel:
 
     @cached_property
     def eta(self) -> Array:
-        return self.estimate.eta[self.rows] if self.estimate else self.link.predictor(self.distribution.mean)
+        return (
+            self.model.estimated.etas[self.part.mu][self.rows]
+            if self.predictor
+            else self.link.predictor(self.distribution.mean)
+        )
 
     @property
     def variables(self) -> list[str]:
@@ -97,7 +98,7 @@ class Submodel:
     @property
     def free(self) -> list[Parameter]:
         """The shape parameters that were estimated, and came to rest away from their limits."""
-        parameters, held = self.family.parameters if self.regular else (), self.model.spec.hold
+        parameters, held = self.family.shapes_for(self.observed.y, self.observed.weights), self.model.spec.hold
         return [each for each in parameters if each.name not in held and self._interior(each)]
 
     @property
@@ -107,7 +108,9 @@ class Submodel:
 
     def _interior(self, parameter: Parameter) -> bool:
         value = self.distribution.shape[parameter.name]
-        return not any(parameter.has_reached(limit, value) for limit in (parameter.lower, parameter.upper))
+        return np.ndim(value) > 0 or not any(
+            parameter.has_reached(limit, value) for limit in (parameter.lower, parameter.upper)
+        )
 
     @cached_property
     def slope(self) -> PerRow:
@@ -138,10 +141,13 @@ class Submodel:
 
     def kernel(self, eta: Array) -> float:
         """The log-likelihood at another linear predictor, but for a constant."""
-        y, shape, weights = self.observed.y, self.distribution.shape, self.observed.weights
-        if not self.regular:
-            return self.observed.total(replace(self.distribution, mean=self.link.mean(eta)).log_density(y))
-        return self.observed.total(next(self.family.derivatives(y, eta, self.link, shape, weights)))
+        family, own = self.family, self.family.parameters["mu"]
+        if not self.regular:  # mu moves in proportion to the mean
+            mu = self.distribution.values["mu"] * self.link.mean(eta) / self.distribution.mean
+            return self.observed.total(self.distribution.at(mu=mu).log_density(self.observed.y))
+        etas = {each.name: each.working(self.distribution.values[each.name]) for each in family.shapes}
+        etas["mu"] = relink(eta, self.link, own.link)
+        return self.observed.total(family.kernel(self.observed.y, etas, self.observed.weights))
 
     @cached_property
     def kernel_at_fit(self) -> float:
@@ -212,29 +218,19 @@ def submodels(
 ) -> Iterator[Submodel]:
     """Each part that has rows."""
     counts = _effective(model.observed.counts)
-    for number, (distribution, y, rows) in enumerate(_parts(model.distribution, model.observed.y)):
+    for part, distribution, y, rows in model.distribution.parts(model.observed.y):
         observed = replace(model.observed, y=y, counts=counts).take(rows)
         if len(observed.y):
             residuals = Residuals(observed, _inside(distribution.take(rows)), seed)
-            yield Submodel(model, number, rows, residuals, coordinates and coordinates.take(rows), columns)
-
-
-def _parts(whole: Distribution, y: Array) -> Iterator[tuple[Distribution, Array, Array | slice]]:
-    if whole.family not in FAMILIES.values() or not isinstance(whole.family, Delta):
-        yield whole, y, slice(None)
-        return
-    shape, (presence, positive) = dict(whole.shape), whole.family.parts
-    present = shape.pop("present") * np.ones(len(y))
-    yield Distribution(presence.family, present, {}), (y > 0).astype(float), slice(None)
-    yield Distribution(positive.family, whole.mean / present, shape), y, np.flatnonzero(y > 0)
+            yield Submodel(model, part, rows, residuals, coordinates and coordinates.take(rows), columns)
 
 
 def _inside(distribution: Distribution) -> Distribution:
-    family, mean = distribution.family, distribution.mean
+    family, mean = distribution.family, distribution.values["mu"]
     if family.measure == "continuous":
         return distribution
     limits = (_EDGE, 1 - _EDGE) if has_trials(family) else (_EDGE * (mean.mean() or 1), np.inf)
-    return replace(distribution, mean=np.clip(mean, *limits))
+    return distribution.at(mu=np.clip(mean, *limits))
 
 
 def _effective(counts: PerRow) -> PerRow:

@@ -54,7 +54,7 @@ def zeros(sub: Submodel) -> Iterator[Outcome]:
 
 
 def _mend(sub: Submodel, more: bool) -> Text:
-    if more and sub.plain_counts and not sub.family.parameters:
+    if more and sub.plain_counts and not sub.family.shapes:
         return refit(sub, "Counts that vary more also have more zeros:", family="nbinom2")
     if sub.family.measure == "mixed":
         return refit(sub, "Give the zeros a model of their own:", family="delta_gamma")

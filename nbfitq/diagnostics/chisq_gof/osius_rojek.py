@@ -32,7 +32,7 @@ def moments(model: Model) -> PearsonMoments:
     observed, p = model.observed, model.distribution.mean
     pq, gap = p * (1 - p), observed.y - p
     # A certain outcome adds nothing. Under separation the predictions stop just short of certainty.
-    separated = model.in_sample and bool(model.estimates[0].separated)
+    separated = model.in_sample and bool(model.estimated.separated)
     uncertain = pq > (1e-7 if separated else _CERTAIN)
     precision = np.divide(1, pq, out=np.zeros(len(p)), where=uncertain)
     contradicted = np.any(np.abs(gap[~uncertain]) > 1e-6)
@@ -69,9 +69,9 @@ def held_out_p(model: Model, found: PearsonMoments, seed: int) -> float | None:
 
 def _after_fitting(model: Model, precision: Array) -> tuple[float, float]:
     """The shift in the mean, to second order in the coefficients' error, and the linear term's remaining variance."""
-    (predictor,), (estimate,), observed = model.spec.predictors, model.estimates, model.observed
+    predictor, eta, observed = model.spec.predictor(), model.estimated.etas["mu"], model.observed
     design, trials, counts = predictor.design.basis.matrix, observed.weights, observed.counts
-    slope, bend, _ = predictor.link.slopes(np.clip(estimate.eta, *predictor.link.limits))
+    slope, bend, _ = predictor.link.slopes(np.clip(eta, *predictor.link.limits))
     tilt, score = 1 - 2 * model.distribution.mean, slope * precision
     covariance, rank = _inverse(design.gram(counts * trials * slope * score))
     explained = design @ (covariance @ design.cross(counts * tilt * score))

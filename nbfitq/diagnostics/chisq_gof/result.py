@@ -131,7 +131,7 @@ def chisq_gof(
 def _check(model: Model) -> None:
     model.require("distribution")
     if not model.in_sample:
-        if model.spec.has_latent:
+        if model.has_latent:
             raise FitqError(
                 "On new rows, the error in the predicted random effects adds to Pearson's χ² even if the model is "
                 "right. Use chisq_gof on the fitted rows, or hoslem_gof or calibration on the new ones."

@@ -137,7 +137,7 @@ def _frame(cells: Cells, models: Mapping[str, Model], held_out: bool) -> pd.Data
     more = []
     if held_out:
         more = [prefix + measure for measure in HELD_OUT for prefix in ("delta_", "se_")]
-    elif any(model.spec.has_latent for model in models.values()):
+    elif any(model.has_latent for model in models.values()):
         fill_differences(cells, models, "caic")
         more = ["edf", "caic", "delta_caic"]
     frame, each = cells.frame(_COLUMNS + more), models.values()
@@ -153,7 +153,7 @@ def _caveats(lineup: Lineup, groups: list[list[str]]) -> Iterator[str]:
     models = lineup.models
     fitted_here = [name for name, model in models.items() if model.in_sample]
     yield from caveats.separate_deviances(groups)
-    if any(models[name].spec.has_latent for name in fitted_here):
+    if any(models[name].has_latent for name in fitted_here):
         yield caveats.CONDITIONAL
     if 0 < len(fitted_here) < len(models):
         yield "Some predictions were fitted to these rows and others were not, which flatters the former."

@@ -117,7 +117,7 @@ def error_rate(model: Any, *, new_data: Any = None) -> ErrorRate:
         notes.append(f"There is no likelihood-ratio test. {error}")
     if factor > 1:
         notes.append(f"Events are few for so many predictors, so p is for χ² over Bartlett's factor, {factor:.3g}.")
-    if model.spec.has_latent and model.in_sample:
+    if model.has_latent and model.in_sample:
         notes.append(
             "The model's error rate uses random effects predicted from these same rows, which flatters it. "
             "The test keeps the random effects in both models."
@@ -152,7 +152,7 @@ def _likelihood_ratio(model: Model, null: Model) -> tuple[float, float]:
     model.require("likelihood", "df")
     if not spans_intercept(model):
         raise FitqError("The model has no intercept, so the null model is not a special case of it.")
-    if model.spec.has_latent:
+    if model.has_latent:
         latent = [term.name for term in model.spec.predictors[0].latent]
         null = model.refit(model.spec.keeping([INTERCEPT, *latent]), errors=False)
         if not null.converged:

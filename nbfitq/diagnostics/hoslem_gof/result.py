@@ -170,7 +170,7 @@ def _refuse_uninformative(table: pd.DataFrame, model: Model) -> None:
             f"The Hosmer-Lemeshow test does not apply: {cause}, and it needs three groups. "
             "Use binned_resid(model, term) to look along a column that the model leaves out."
         )
-    if model.in_sample and table["chisq"].sum() < 1e-4 and sum(each.rank for each in model.estimates) >= len(table):
+    if model.in_sample and table["chisq"].sum() < 1e-4 and model.rank >= len(table):
         raise FitqError(
             "The model is saturated: it has a parameter for every group, so observed and expected must agree and the "
             "Hosmer-Lemeshow test has no information. Compare it with a simpler model instead."

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...adapters import as_model
-from ...engine import fit_spec
 from ...errors import FitqError, plural
 from ...model import Model
 from ...spec import Design, Predictor, Term
@@ -24,7 +23,7 @@ def model_on(model: Any, new_data: Any) -> Model:
 
 def binomial_model_on(model: Any, new_data: Any, asker: str) -> Model:
     read = model_on(model, new_data)
-    if not has_trials(read.family) or read.family.parameters:
+    if not has_trials(read.family) or len(read.family.parameters) > 1:
         raise FitqError(
             f"{asker} is for the binomial family, and this model is {read.family.name}. "
             "binned_resid, rmse and check work for every family."
@@ -34,7 +33,7 @@ def binomial_model_on(model: Any, new_data: Any, asker: str) -> Model:
 
 def needs_draw(model: Model) -> bool:
     """Predicted random effects are shrunk towards the rows that they were fitted to, which biases those residuals."""
-    return model.in_sample and any(each.posterior for each in model.estimates)
+    return model.in_sample and model.has_latent
 
 
 def checked_seed(seed: Any) -> int:
@@ -49,18 +48,18 @@ def given_draw(model: Model, seed: int, *, whole_design: bool) -> Model:
     The draw enters as a predictor and the coefficients are fitted again, so that a test can allow for their estimation
     exactly as it does without random effects. Without `whole_design`, only an intercept and a slope are fitted.
     """
-    (predictor,), (estimate,) = model.spec.predictors, model.drawn(seed).estimates
+    predictor, estimate = model.spec.predictor(), model.drawn(seed).estimated
     if whole_design:
-        fixed, drawn = predictor.design, estimate.eta - estimate.predict(predictor, latent=False)
+        fixed, drawn = predictor.design, estimate.etas["mu"] - estimate.on([predictor], random=False).etas["mu"]
     else:
-        fixed, drawn = Design.intercept_only(len(estimate.eta)), estimate.eta
+        fixed, drawn = Design.intercept_only(len(model.rows)), estimate.etas["mu"]
     dense, columns = np.vstack([drawn, fixed.matrix.dense.T]).T, np.append(fixed.matrix.columns + 1, 0)
     term = Term("the draw", (len(fixed.names),), frozenset({"the draw"}))
     design = Design(
         replace(fixed.matrix, dense=dense, columns=columns), (*fixed.names, term.name), (*fixed.terms, term)
     )
     plain = Predictor(design, predictor.link, predictor.offset if whole_design else 0.0)
-    return fit_spec(replace(model.spec, predictors=(plain,)))
+    return Model.fit(replace(model.spec, predictors=(plain,)))
 
 
 def spans_intercept(model: Model) -> bool:
@@ -85,7 +84,7 @@ def prediction_notes(model: Model, seed: int) -> list[str]:
         ]
     if not model.training:
         return []
-    shared = " or in the effect of a group or a place" if model.spec.has_latent else ""
+    shared = " or in the effect of a group or a place" if model.has_latent else ""
     return [
         f"The predictions are judged as they stand: error in the fitted coefficients{shared} counts as misfit, "
         "even if the model's form is right."

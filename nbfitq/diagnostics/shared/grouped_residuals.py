@@ -78,7 +78,7 @@ class MeanResiduals:
         observed, distribution = self.model.observed, self.model.distribution
         variance, trusted = distribution.variance, not self.model.why_not("distribution")
         dispersion = 1.0 if trusted else self._dispersion(residual, variance)
-        if trusted and self.model.spec.has_latent and not self.model.in_sample:
+        if trusted and self.model.has_latent and not self.model.in_sample:
             dispersion = max(self._dispersion(residual, variance), 1.0)  # new rows' random effects are not known
         found = {"variance": dispersion * weight * observed.weights * variance}
         if self.binomial:

@@ -12,7 +12,7 @@ from ...model import Model
 def model_label(model: Model) -> str:
     """Enough to tell a model from the others in a report, such as "y ~ x (binomial, probit link)"."""
     links = [each.link.name for each in model.spec.predictors]
-    usual = [part.family.links[0] for part in model.family.parts]
+    usual = [model.family.parameters[each.parameter].links[0] for each in model.spec.predictors]
     details = [model.family.name]
     if links and links != usual:
         details.append(f"{' and '.join(links)} link")

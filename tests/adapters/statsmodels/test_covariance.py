@@ -64,7 +64,7 @@ def gee(formula="incidence ~ period", family=F.Poisson):
 )
 def test_standard_errors_agree_with_r(fit, cov_type, expected):
     model = fq.as_model(fit())
-    assert model.estimates[0].cov_type == cov_type
+    assert model.estimate.cov_type == cov_type
     assert list(model.se) == approx(expected, rel=2e-4)
     assert list(model.to_frame().statistic) == approx(list(model.coef / expected), rel=2e-4)
 
@@ -78,7 +78,7 @@ def test_a_dispersion_that_statsmodels_has_right_is_left_alone(scale):
 def test_hc3_is_not_claimed_where_statsmodels_computes_hc0():
     model = fq.as_model(trials().fit(cov_type="HC3"))
     assert list(model.se) == approx([0.41694131, 0.18325003], rel=1e-4)  # vcovHC(m, "HC0")
-    assert model.estimates[0].cov_type == "robust (HC0)" and "when asked for HC3" in model.notes[-1]
+    assert model.estimate.cov_type == "robust (HC0)" and "when asked for HC3" in model.notes[-1]
 
 
 @pytest.mark.parametrize(

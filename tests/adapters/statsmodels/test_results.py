@@ -305,7 +305,7 @@ def test_separation_is_named():
     data = DATA.assign(sharp=(DATA.x > 0) * 1, level=DATA.binary.mask(DATA.f == "c", 1))
     for formula, term in (("sharp ~ x + z", "x"), ("level ~ x + f", "f")):
         model = fq.as_model(smf.glm(formula, data, family=F.Binomial()).fit())
-        assert not model.converged and term in model.estimates[0].separated and noted(model, "Separation")
+        assert not model.converged and term in model.estimate.separated and noted(model, "Separation")
 
 
 def test_aliased_columns_are_dropped_and_not_counted():

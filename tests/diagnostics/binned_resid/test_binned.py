@@ -12,8 +12,9 @@ from scipy import stats
 
 import nbfitq as fq
 from nbfitq.display.parts import Figure, Reading, Table, children
-from nbfitq.families import FAMILIES, Distribution
+from nbfitq.families import FAMILIES
 from tests.diagnostics.logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
+from tests.simulate import distribution, fit
 
 
 def shown(parts, kind):
@@ -70,11 +71,12 @@ def test_a_band_for_counts_leaves_at_most_its_share_in_each_tail(family, mean):
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_true_model_of_any_family_keeps_its_bins_inside(name):
-    rng, family = np.random.default_rng(0), FAMILIES[name]
+    rng = np.random.default_rng(0)
     x = rng.normal(size=6000)
-    shape = {"phi": 1.2 if "normal" in name or "gengamma" in name else 3.0, "p": 1.5, "Q": 0.5, "present": 0.15}
-    mean = 1 / (1 + np.exp(3 - x)) if name == "binomial" else np.exp(x / 2 - 1)
-    model = fq.fit("y ~ x", {"x": x, "y": Distribution(family, mean, shape).sample(rng)}, family=name)
+    truth = distribution(name, x - 3 if name == "binomial" else x / 2 - 1)
+    truth = truth.at(presence=0.15) if "presence" in truth.values else truth
+    truth = truth.at(phi=1.2) if truth.family.noise_in_log and "Q" not in truth.values else truth
+    model = fit("y ~ x", pd.DataFrame({"x": x, "y": truth.sample(rng)}), name)
     assert 0.93 <= fq.binned_resid(model, n_bins=600).share_inside < 1
 
 

@@ -10,6 +10,7 @@ from scipy import stats
 
 import nbfitq as fq
 from nbfitq.display.parts import Table
+from nbfitq.engine import Problem
 
 FULL = "Days ~ Eth + Sex + Age + Lrn"
 
@@ -37,11 +38,12 @@ def test_likelihoods_are_each_fits_own_and_deviances_share_the_best_shape_in_any
 def test_a_family_needs_one_null_and_one_refit_for_each_other_model(days):
     fitted = []
 
-    def counting(spec, start, errors):
-        fitted.append(spec.formula)
-        return days["full"].fitter(spec, start, errors)
+    class Counting(fq.Model):
+        def related(self, spec, errors=True):
+            fitted.append(spec.formula)
+            return super().related(spec, errors=errors)
 
-    fq.compare({name: replace(model, fitter=counting) for name, model in days.items()})
+    fq.compare({name: Counting.of(model.spec, model.estimate) for name, model in days.items()})
     assert sorted(fitted) == ["Days ~ 1", "Days ~ Eth"]
 
 
@@ -105,7 +107,7 @@ def test_precision_weights_rank_by_aic_but_not_by_deviance(air):
 
 def test_an_unconverged_model_is_shown_but_never_wins(births):
     age, lwt, full = (fq.fit(f"low ~ {side}", births, "binomial") for side in ("age", "lwt", "lwt + smoke"))
-    stalled = replace(full, estimates=(replace(full.estimates[0], problem="It stalled."),))
+    stalled = replace(full, estimate=replace(full.estimate, problems=(Problem("It stalled."),)))
     result = fq.compare(age, lwt, stalled)
     assert result.best == "lwt"
     assert np.isnan(result.to_frame().aic["stalled"])

@@ -13,7 +13,6 @@ from scipy import integrate, stats
 
 import nbfitq as fq
 from nbfitq.diagnostics.cross_validate.worker import packed
-from nbfitq.diagnostics.shared.comparing.predictive import log_densities
 from nbfitq.display.parts import Section, children
 
 
@@ -121,7 +120,7 @@ def test_held_out_gaussian_rows_have_their_exact_conditional_density(sleep):
     old, new = (np.column_stack([np.ones(5), days]) for days in (np.arange(5), np.arange(5, 10)))
     posterior = np.linalg.inv(np.linalg.inv(effects) + old.T @ old / phi**2)
     sd = np.tile(np.sqrt(np.diag(new @ posterior @ new.T) + phi**2), 18)
-    assert log_densities(model.on(test)) == approx(stats.norm.logpdf(test.Reaction, model.predict(test), sd))
+    assert fq.Model.log_predictive(model.on(test)) == approx(stats.norm.logpdf(test.Reaction, model.predict(test), sd))
 
 
 def test_held_out_groups_are_integrated_over_even_when_the_likelihood_is_narrow(survey):
@@ -131,7 +130,7 @@ def test_held_out_groups_are_integrated_over_even_when_the_likelihood_is_narrow(
     heights = stats.poisson.pmf(test.y, np.outer(np.exp(effects), model.predict(test))).T * stats.norm.pdf(
         effects, 0, sd
     )
-    assert log_densities(model.on(test)) == approx(np.log(integrate.trapezoid(heights, effects)), abs=2e-3)
+    assert fq.Model.log_predictive(model.on(test)) == approx(np.log(integrate.trapezoid(heights, effects)), abs=2e-3)
 
 
 def test_grouped_folds_score_as_new_data_would(quine):

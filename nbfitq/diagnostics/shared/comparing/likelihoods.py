@@ -9,7 +9,6 @@ from ....model import Model
 from .caveats import joined
 from .cells import Cells
 from .lineup import Lineup
-from .predictive import held_out_loglik
 from .refits import at_maximum
 
 UNCONVERGED = "The fit did not converge, so its likelihood is not a maximum."
@@ -118,3 +117,8 @@ def _why_no_likelihood(model: Model, jacobian: float) -> str:
 def why_unranked(models: Mapping[str, Model], name: str, groups: Sequence[Sequence[str]]) -> str:
     others = " or ".join(kind_of(models[names[0]]) for names in groups if name not in names)
     return f"A likelihood for {kind_of(models[name])} cannot be ranked against one for {others}."
+
+
+def held_out_loglik(model: Model) -> float:
+    model.require("likelihood")
+    return model.observed.total(model.log_predictive())

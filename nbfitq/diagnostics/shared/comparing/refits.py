@@ -31,7 +31,7 @@ def can_refit(model: Model) -> bool:
 
 def at_maximum(model: Model) -> bool:
     """Under separation some coefficients have no limit, but the likelihood, the deviance and the means do."""
-    return all(each.separated or not each.problem for each in model.estimates)
+    return not model.estimate or model.estimate.at_maximum
 
 
 def is_intercept_only(model: Model) -> bool:
@@ -71,12 +71,12 @@ def unrolled(model: Model) -> Model:
     repeats = (np.column_stack([successes, old.weights - successes]).T * old.counts).T.ravel()
     kept = np.flatnonzero(repeats)
     new = _taken(model, kept // 2)
-    orderings = old.total(model.family.constant(old.y, {}, old.weights)[0])
+    orderings = old.total(model.family.constant(old.y, {}, old.weights))
     observed = Observations(1.0 - kept % 2, old.name, counts=repeats[kept], event=old.event)
     return replace(
         new,
         spec=replace(new.spec, observed=observed),
-        estimates=tuple(replace(each, loglik=each.loglik - orderings) for each in new.estimates),
+        estimate=new.estimate and replace(new.estimate, loglik=new.estimate.loglik - orderings),
         distribution=replace(new.distribution, weights=1.0),
     )
 
@@ -87,7 +87,7 @@ def at_shape(model: Model, shape: Mapping[str, float], errors: bool = True) -> M
         return model
     origin = model.training or model
     if not can_refit(origin):
-        return replace(model, distribution=replace(model.distribution, shape={**model.distribution.shape, **shape}))
+        return replace(model, distribution=model.distribution.at(**shape))
     refit = origin.refit(origin.spec.holding(shape), errors=errors)
     return refit.scored(model.spec) if model.training else refit
 
@@ -99,8 +99,8 @@ def explained(deviance: float, baseline: float) -> float:
 
 
 def _taken(model: Model, rows: Array) -> Model:
-    estimates = tuple(replace(each, eta=each.eta[rows]) for each in model.estimates)
-    return replace(model, spec=model.spec.take(rows), estimates=estimates, distribution=model.distribution.take(rows))
+    estimate = model.estimate and model.estimate.take(rows)
+    return replace(model, spec=model.spec.take(rows), estimate=estimate, distribution=model.distribution.take(rows))
 
 
 def _lacking(model: Model, reason: str) -> Model:

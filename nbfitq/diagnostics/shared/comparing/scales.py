@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from ....arrays import Array, PerRow
-from ....families import Distribution
+from ....families import FAMILIES, Distribution
 from ....model import Model
 
 # Each curve, and the log of the size of its slope.
@@ -47,7 +47,7 @@ class Scale:
         if self.curve != "linear":
             return None
         mean = model.distribution.mean if self.same else (model.distribution.mean - self.shift) / self.factor
-        return replace(base, distribution=Distribution(base.family, mean, {}, base.observed.weights))
+        return replace(base, distribution=Distribution(FAMILIES["gaussian"], {"mu": mean}, base.observed.weights))
 
 
 def scale_between(base: Model, model: Model, at_base: Array | slice, at_model: Array | slice) -> Scale | None:

@@ -8,7 +8,6 @@ import numpy as np
 from ....arrays import Array
 from ....errors import FitqError
 from ....model import Model
-from .predictive import log_densities
 from .shares import at_shape_of, baseline_of, ranked_by_likelihood
 
 Value = TypeVar("Value")
@@ -34,7 +33,7 @@ def score_rows(
     def score(name: str, model: Model) -> RowScores:
         step(name)
         reason = model.why_not("likelihood")
-        loglik: Array | str = reason if reason else or_reason(log_densities, model)
+        loglik: Array | str = reason if reason else or_reason(Model.log_predictive, model)
         deviance = or_reason(lambda: _deviances(at_shape_of(leader, model)))
         return RowScores(model.distribution.mean, loglik, deviance, null if paired else _spread(null, baseline, model))
 

@@ -15,7 +15,7 @@ from .refits import is_intercept_only
 def unknown_shapes(models: Mapping[str, Model], names: Sequence[str]) -> list[str]:
     """The models that give only means, unless all have one family in which the mean is the whole distribution."""
     families = {models[name].family for name in names}
-    if len(families) == 1 and not families.pop().parameters:
+    if len(families) == 1 and not families.pop().shapes:
         return []
     return [name for name in names if not models[name].spec.predictors]
 

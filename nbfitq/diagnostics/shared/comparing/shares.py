@@ -105,7 +105,7 @@ def _is_null(model: Model, baseline: Model) -> bool:
 def _same_offset(a: Model, b: Model) -> bool:
     if not (has_offset(a) and has_offset(b)):
         return has_offset(a) == has_offset(b)
-    return len(a.rows) != len(b.rows) or close(a.spec.predictors[-1].offset, b.spec.predictors[-1].offset)
+    return len(a.rows) != len(b.rows) or close(a.spec.predictor().offset, b.spec.predictor().offset)
 
 
 def deviance_notes(models: Mapping[str, Model]) -> list[str]:

@@ -1,0 +1,207 @@
+"""The covariance of the estimates, where the inverse information is not the one to report."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from ..arrays import Array, PerRow, blocks, take
+from ..errors import FitqError
+from ..families.taylor import orders
+from ..latent import Groups
+from ..spec import Clusters
+from .fixed import FixedObjective
+from .gradient import profiled_information
+from .laplace import LaplaceState
+from .nesting import lies_within
+from .regression import Regression
+
+COVS = ("auto", "model", "robust")
+
+
+class Covariance(NamedTuple):
+    matrix: Array
+    kind: str = "model"
+    df: float = np.inf  # of the t distribution that tests use
+
+
+class AtOptimum(NamedTuple):
+    """What the covariances are made from. `scores` are the slopes of the likelihood in each row's predictors."""
+
+    fixed: FixedObjective
+    x: Array
+    information: Array
+    etas: list[PerRow]
+    scores: dict[int, PerRow]
+    latent: LaplaceState | None
+
+
+def clusters_for(regression: Regression, cov: str, clusters: Clusters | None) -> Clusters | None:
+    """Rows that share a random effect are not independent, so robust errors need clusters that hold whole groups."""
+    terms = regression.layout.terms
+    if clusters is None and (cov != "robust" or not terms):
+        return None
+    groups = [term for term in terms if isinstance(term, Groups)]
+    if groups and not clusters:
+        widest = min(groups, key=lambda term: term.units)
+        clusters = Clusters(widest.grouping, widest.codes)
+    if not clusters or len(groups) < len(terms) or not all(lies_within(t.codes, clusters.codes) for t in groups):
+        raise FitqError(
+            "Robust errors need independent clusters, but a random effect or field here joins rows of different ones. "
+            "Name a `cluster` that holds whole groups, or leave out `cov` and `cluster`."
+        )
+    if np.ptp(clusters.codes) == 0:
+        raise FitqError(f"{clusters.name!r} has one value in the rows used, so there is one cluster. Leave it out.")
+    return clusters
+
+
+def adjusted(regression: Regression, at: AtOptimum, model: Array, cov: str, clusters: Clusters | None) -> Covariance:
+    """`model` is the inverse information."""
+    if clusters:
+        return _clustered(regression, at, model, clusters)
+    if cov == "robust":
+        return Covariance(_sandwich(regression, at, model), "robust")
+    likelihood = regression.likelihood
+    kind = regression.family.default_cov if cov == "auto" and "phi" not in regression.hold else "model"
+    df = regression.observed.nobs - len(at.fixed.indices([likelihood.main]))
+    if kind == "model" or df <= 0 or (at.latent and regression.family.normal_noise):
+        return Covariance(model)
+    if at.latent:
+        return Covariance(_widened_with_latent(at, model, kind), kind)
+    if kind == "robust":
+        return Covariance(_widened(at, model), kind)
+    return Covariance(_pearson(regression, at, model, df), kind, df)
+
+
+def _pearson(regression: Regression, at: AtOptimum, model: Array, df: float) -> Array:
+    """As R's `glm`: the expected information, at the dispersion that Pearson's statistic gives."""
+    main, observed = at.fixed.likelihood.main, regression.observed
+    if at.fixed.likelihood.is_quadratic([main]) or not regression.family.exponential:
+        place = at.fixed.places[main]
+        return _with_block(model, at.fixed.indices([main]), model[place, place] * observed.nobs / df)
+    weights = _expected_weights(at)
+    ratio = np.sum(at.scores[main] ** 2 / weights) / df
+    inverse = _inverse(at.fixed.matrices[main].gram(weights))
+    return _with_block(model, at.fixed.indices([main]), inverse * ratio)
+
+
+def _sandwich(regression: Regression, at: AtOptimum, model: Array) -> Array:
+    """HC3: each row's score is enlarged by its leverage, to what it would be had the row been left out."""
+    main, counts = at.fixed.likelihood.main, regression.observed.counts
+    if _is_glm(at):
+        return _with_block(model, at.fixed.indices([main]), _glm_sandwich(at)[0])
+    found = regression.likelihood.derivatives(at.etas, orders(tuple(at.fixed.matrices), 2), by_row=True)
+    place = at.fixed.places[main]
+    leverage = np.clip(-found[main, main] * at.fixed.matrices[main].quadratic(model[place, place]) / counts, 0, 0.9)
+    scale = 1 / (counts * (1 - leverage) ** 2)
+    meat = at.fixed.gram({(a, b): found[a,] * found[b,] * scale for a in at.fixed.matrices for b in at.fixed.matrices})
+    return model @ meat @ model
+
+
+def _glm_sandwich(at: AtOptimum) -> tuple[Array, Array]:
+    """HC3 for mu's coefficients, and the inverse of their expected information."""
+    main, counts = at.fixed.likelihood.main, at.fixed.likelihood.observed.counts
+    matrix, weights = at.fixed.matrices[main], _expected_weights(at)
+    bread = _inverse(matrix.gram(weights))
+    left = 1 - weights * matrix.quadratic(bread) / counts
+    # A row that a coefficient fits by itself has no residual, so the model must speak for it.
+    squares = np.where(left > 1e-6, at.scores[main] ** 2 / (counts * left**2), weights)
+    return bread @ matrix.gram(squares) @ bread, bread
+
+
+def _widened(at: AtOptimum, model: Array) -> Array:
+    """The sandwich, but in no direction below the model's covariance, since few large amounts make it erratic."""
+    sandwich, bread = _glm_sandwich(at)
+    return _with_block(model, at.fixed.indices([at.fixed.likelihood.main]), _at_least(sandwich, bread))
+
+
+def _widened_with_latent(at: AtOptimum, model: Array, kind: str) -> Array:
+    """The model's covariance, and what the rows add by varying more about their own predictions than it expects."""
+    assert at.latent
+    mode, loadings, likelihood = at.latent.mode, at.latent.loadings, at.fixed.likelihood
+    main, counts, weights = likelihood.main, likelihood.observed.counts, _expected_weights(at)
+    indices, matrix = at.fixed.indices([main]), at.fixed.matrices[main]
+    left = likelihood.observed.nobs - len(indices) - at.latent.effective.sum()
+    if left < 1 or not len(indices):
+        return model
+    squares = mode.derivatives[main,] ** 2 / counts * likelihood.observed.nobs / left
+    if kind == "pearson":
+        squares = weights * np.average(squares / weights, weights=np.broadcast_to(counts, weights.shape))
+    absorbed = profiled_information(at.fixed.only([main], at.x), mode, loadings)[1]
+    absorbed = np.transpose([loadings.effects(column) for column in absorbed.T])
+    excess = np.zeros((len(indices), len(indices)))
+    for rows in blocks(len(weights)):
+        own = matrix.take(rows).toarray() - loadings.system.to_rows(absorbed, rows).get(main, 0.0)
+        excess += own.T @ (own * take(squares - weights, rows)[:, None])
+    bread = model[np.ix_(indices, indices)]
+    return _with_block(model, indices, _at_least(bread + bread @ excess @ bread, bread))
+
+
+def _clustered(regression: Regression, at: AtOptimum, model: Array, clusters: Clusters) -> Covariance:
+    """As `sandwich::vcovCL`. With latent terms, their variances are taken as known."""
+    fixed, main, scores = at.fixed, at.fixed.likelihood.main, at.scores
+    if at.latent:
+        numbers = fixed.designs
+        bread = _inverse(at.information[np.ix_(fixed.indices(numbers), fixed.indices(numbers))])
+    elif _is_glm(at):
+        numbers, bread = [main], _inverse(fixed.matrices[main].gram(_expected_weights(at)))
+    else:
+        numbers, bread = list(fixed.matrices), model
+        found = regression.likelihood.derivatives(at.etas, orders(tuple(numbers), 1), by_row=True)
+        scores = {number: found[number,] for number in numbers}
+    _, codes = np.unique(clusters.codes, return_inverse=True)
+    count, nobs = codes.max() + 1, regression.observed.nobs
+    influence = bread @ np.vstack([fixed.matrices[number].cross_by(codes, scores[number], count) for number in numbers])
+    factor = count / (count - 1)
+    if regression.likelihood.is_quadratic(fixed.designs) and not at.latent:
+        factor *= (nobs - 1) / max(nobs - fixed.matrices[main].shape[1], 1)
+    result, indices = model.copy(), fixed.indices(numbers)
+    result[indices], result[:, indices] = 0, 0
+    result = _with_block(result, indices, factor * influence @ influence.T)
+    return Covariance(result, f"clustered by {clusters.name}", count - 1)
+
+
+def _is_glm(at: AtOptimum) -> bool:
+    likelihood = at.fixed.likelihood
+    return likelihood.family.exponential and at.fixed.designs == [likelihood.main]
+
+
+def _expected_weights(at: AtOptimum) -> Array:
+    """Each row's expected information about mu's predictor, times its count."""
+    likelihood, main = at.fixed.likelihood, at.fixed.likelihood.main
+    variance = likelihood.family.variance(likelihood.values(at.etas), likelihood.observed.weights)
+    slope = likelihood.links[main].slopes(at.etas[main])[0]
+    weights = likelihood.observed.counts * slope * slope / np.maximum(variance, 1e-300)
+    return np.broadcast_to(np.maximum(weights, 1e-300), len(likelihood))
+
+
+def _inverse(square: Array) -> Array:
+    """Of a matrix whose diagonal may span many orders of magnitude, and which separation may leave singular."""
+    scale = np.sqrt(np.abs(square.diagonal())) + 1e-150
+    return np.linalg.inv(square / scale / scale[:, None] + 1e-14 * np.eye(len(square))) / scale / scale[:, None]
+
+
+def _at_least(square: Array, floor: Array) -> Array:
+    """The first matrix, raised to the second in each direction in which it is smaller."""
+    root = square_root(floor)
+    whiten = np.linalg.pinv(root / (scale := np.sqrt(floor.diagonal())[:, None] + 1e-300)) / scale.T
+    ratios, axes = np.linalg.eigh(whiten @ square @ whiten.T)
+    root = root @ axes
+    return (root * np.maximum(ratios, 1)) @ root.T
+
+
+def _with_block(whole: Array, indices: Array, block: Array) -> Array:
+    result = whole.copy()
+    result[np.ix_(indices, indices)] = block
+    return result
+
+
+def square_root(covariance: Array) -> Array:
+    """A matrix whose product with its transpose is the covariance, which may be singular."""
+    if not len(covariance) or not np.isfinite(covariance).all():
+        return covariance
+    scale = np.sqrt(np.abs(covariance.diagonal())) + 1e-300
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(covariance / scale / scale[:, None], lower=True)
+    root = np.empty((len(covariance), rank))
+    root[pivots - 1] = np.tril(factor)[:, :rank]
+    return root * scale[:, None]

@@ -1,0 +1,63 @@
+"""What a fit found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..spec import Predictor
+from .posterior import Posterior
+
+
+class Problem(NamedTuple):
+    """Why a fit did not converge."""
+
+    text: str
+    separated: tuple[str, ...] = ()  # the terms that have no finite estimate, if that is the cause
+    part: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The mappings are by parameter, in the family's order."""
+
+    coefficients: Mapping[str, Array]  # one for each column of a design; NaN where it is aliased
+    covariance: Array  # of all those, in turn
+    shape: Mapping[str, float]  # the constants
+    shape_sd: Mapping[str, float]  # of the estimated ones, on the scale of their links; NaN at a limit
+    effects: Sequence[Array]  # units × width for each latent term: the mode, or a draw
+    etas: Mapping[str, Array]  # the linear predictors, with their offsets and latent terms
+    posterior: Posterior
+    loglik: float
+    rank: float  # the number of coefficients
+    df: float  # the number of all estimated parameters
+    effective_df: Sequence[float] = ()  # of each latent term
+    integration: str = ""  # "laplace" or "quadrature", if the integral over latent terms is not exact
+    cov_type: str = "model"  # or what replaced the inverse information: "robust", "clustered by site", ...
+    test_df: float = np.inf  # of the t distribution for tests of the coefficients
+    exact: bool = False  # the fit passes through every point, so the likelihood has no maximum
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def separated(self) -> tuple[str, ...]:
+        return tuple(term for each in self.problems for term in each.separated)
+
+    @property
+    def at_maximum(self) -> bool:
+        """Or at the limit that separation leads to, where the likelihood is finite."""
+        return all(each.separated for each in self.problems)
+
+    def on(self, predictors: Sequence[Predictor], random: bool = True) -> "Estimate":
+        """With the linear predictors of any rows."""
+        return replace(self, etas=self.posterior.predict(predictors, self.effects, random))
+
+    def take(self, rows: Array | slice) -> "Estimate":
+        return replace(self, etas={name: eta[rows] for name, eta in self.etas.items()})
+
+    def with_covariance(self, covariance: Array, cov_type: str, test_df: float = np.inf) -> "Estimate":
+        """With a covariance of the coefficients that was found elsewhere."""
+        posterior = self.posterior.with_covariance(covariance)
+        return replace(self, covariance=covariance, posterior=posterior, cov_type=cov_type, test_df=test_df)

@@ -1,0 +1,98 @@
+"""Choosing between Laplace's approximation and quadrature, and how many nodes that needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..latent import Layout
+from .laplace import LaplaceObjective
+from .likelihood import Likelihood
+from .maxima import TOLERANCE
+from .nesting import Nesting, find_nesting
+from .quadrature import NODES, QuadratureObjective
+from .search import Optimum, Point, covariance_at, maximise
+
+INTEGRATIONS = ("auto", "laplace", "quadrature")
+# Laplace's is accurate if quadrature would move no estimate, in standard errors, nor the log-likelihood by these.
+_ACCURATE_SHIFT, _ACCURATE_GAIN = 0.1, 0.25
+_RULE_ERROR = 0.004  # in the log-likelihood, below which more nodes are not needed
+_MOST_POINTS, _MOST_IN_A_GROUP = 3e8, 1e7  # rows times nodes
+
+
+class Integrated(NamedTuple):
+    objective: LaplaceObjective | QuadratureObjective
+    optimum: Optimum
+    error: float = 0.0  # in the log-likelihood, if even the most nodes left one
+
+
+def why_no_quadrature(likelihood: Likelihood, layout: Layout) -> str:
+    """The reason, or an empty string."""
+    return _plan(likelihood, layout)[2]
+
+
+def integrate(laplace: LaplaceObjective, rough: Optimum, integration: str, errors: bool) -> Integrated:
+    """Finish the search that found a maximum of Laplace's approximation."""
+    if integration != "laplace" and not laplace.quadratic and not laplace.leaves_no_residual(rough.point):
+        nesting, ladder, _ = _plan(laplace.likelihood, laplace.layout)
+        if nesting and (integration == "quadrature" or not _is_plainly_accurate(laplace, nesting, ladder[0], rough)):
+            found = _by_quadrature(laplace, nesting, ladder, rough.point)
+            if integration == "quadrature" or not _is_accurate(rough, found):
+                return found
+    return Integrated(laplace, _polished(laplace, rough, errors))
+
+
+def _plan(likelihood: Likelihood, layout: Layout) -> tuple[Nesting | None, list[int], str]:
+    """The groups and the numbers of nodes to try, or else the reason that there are none."""
+    if (nesting := find_nesting(layout)) is None:
+        return None, [], "Quadrature is for one grouping with up to three effects, or for two nested intercepts."
+    family, link = likelihood.family, likelihood.links[likelihood.main]
+    if not (link.name == family.links[0] or family.links[0] == "identity" or (link.saturates and link.name != "log")):
+        return None, [], f"Under the {link.name} link a normal effect can take the mean out of its range."
+    dimensions = sum(term.width for term in layout.terms)
+    largest = np.diff(nesting.inner_starts[nesting.outer_starts]).max()
+    most = min(_MOST_POINTS / len(likelihood), _MOST_IN_A_GROUP / largest)
+    ladder = [nodes for nodes in NODES[dimensions] if nodes**dimensions <= most]
+    return (nesting, ladder, "") if len(ladder) > 1 else (None, [], "There are too many rows for quadrature.")
+
+
+def _is_plainly_accurate(laplace: LaplaceObjective, nesting: Nesting, nodes: int, rough: Optimum) -> bool:
+    """By one evaluation with few nodes, which is enough where the integrand is nearly normal."""
+    point, covariance = (
+        QuadratureObjective(laplace, nesting, nodes).around(rough.point, 1),
+        covariance_at(rough, laplace),
+    )
+    shifts = np.abs(covariance @ (point.gradient - rough.point.gradient)) / (np.sqrt(covariance.diagonal()) + 1e-300)
+    gain = abs(point.value - rough.point.value)
+    return rough.converged and gain < 0.6 * _ACCURATE_GAIN and shifts.max() < 0.6 * _ACCURATE_SHIFT
+
+
+def _is_accurate(rough: Optimum, found: Integrated) -> bool:
+    if not found.optimum.converged:  # Laplace's is then all that there is, unless the search ran away
+        return rough.converged and not found.objective.is_hopeless(found.optimum.point)
+    se = np.sqrt(covariance_at(found.optimum, found.objective).diagonal())
+    moves = np.abs(found.optimum.point.x - rough.point.x)
+    is_near = np.all((moves < _ACCURATE_SHIFT * se) | (se == 0))
+    return bool(rough.converged and is_near and abs(found.optimum.point.value - rough.point.value) < _ACCURATE_GAIN)
+
+
+def _by_quadrature(laplace: LaplaceObjective, nesting: Nesting, ladder: list[int], start: Point) -> Integrated:
+    """Maximise with more and more nodes, until still more would change nothing."""
+    rules = [QuadratureObjective(laplace, nesting, nodes) for nodes in ladder]
+    values = [rule.around(start, 0).value for rule in rules[:2]]
+    first = 0 if abs(values[1] - values[0]) < _RULE_ERROR else 1
+    for rule, finer in zip(rules[first:], [*rules[first + 1 :], rules[-2]], strict=True):
+        optimum = maximise(rule, rule.around(start, 2), 1e-5)
+        start = optimum.point.state.laplace
+        error = abs(finer.around(start, 0).value - optimum.point.value)
+        if error < _RULE_ERROR and optimum.converged:
+            return Integrated(rule, optimum)
+    return Integrated(rule, optimum, error)
+
+
+def _polished(objective: LaplaceObjective, optimum: Optimum, errors: bool) -> Optimum:
+    """With the exact information, if `errors` are wanted, and with the last step taken."""
+    if errors and not objective.is_hopeless(optimum.point):
+        optimum = maximise(objective, optimum.point, TOLERANCE, information=optimum.information)
+    last = objective.evaluate(optimum.point.x + optimum.step, optimum.point) if optimum.converged else None
+    point = last if last and last.value > optimum.point.value - 1e-7 else optimum.point
+    return optimum._replace(point=point, step=0 * optimum.step)

@@ -1,0 +1,117 @@
+"""The highest maximum of a likelihood with latent terms, which often has several.
+
+The first search starts from the fit without them. Each further one is made only on a sign that it might end higher.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import FitqError
+from ..latent import Layout
+from .fixed import FixedObjective
+from .gradient import profiled_information
+from .laplace import LaplaceObjective
+from .mode import Guess
+from .search import Optimum, Point, higher, maximise
+from .start import least_squares, with_rough_shapes
+
+TOLERANCE = 1e-7
+_LARGE = 30  # times the usual SDs, at which the effects are hardly shrunk
+
+
+def laplace_objective(fixed: FixedObjective, layout: Layout, base: Point, reml: bool) -> LaplaceObjective:
+    """A typical SD is a share of the spread that the fixed effects leave, on the scale of the predictor."""
+    spreads = {}
+    for owner in set(layout.owners):
+        score = base.state.derivatives[owner,]
+        curvature = np.abs(np.broadcast_to(base.state.derivatives[owner, owner], score.shape))
+        curvature = curvature + 0.1 * curvature.mean() * (not fixed.likelihood.is_quadratic([owner])) + 1e-300
+        noise = np.sqrt(np.sum(score * score / curvature) / curvature.sum()) or np.mean(curvature) ** -0.5
+        spreads[owner] = min(0.7 * noise, 0.9) if owner in fixed.saturating else 0.7 * noise
+    return LaplaceObjective(fixed, layout, [spreads[owner] for owner in layout.owners], reml)
+
+
+def highest(objective: LaplaceObjective, base: Optimum, warm: Array | None) -> Optimum:
+    """Its information is only the search's own approximation."""
+    fixed = _off_limits(objective.fixed, base.point.x)
+    best = None if warm is None else climb(objective, _off_zero(objective, warm))
+    if best is None or not best.converged:
+        best = _better(objective, best, np.concatenate([fixed, usual(objective)]))
+    for x in _restarts(objective, base, fixed, best):
+        best = _better(objective, best, x)
+    if best is None:
+        raise FitqError(
+            f"The {objective.likelihood.family.name} likelihood is not finite at the first estimates. "
+            "Look for extreme values in the response, offset or weights, or try another link."
+        )
+    return best
+
+
+def usual(objective: LaplaceObjective, times: float = 1.0) -> Array:
+    """The hyperparameters that a search starts from, with the SDs that many times as large."""
+    layout = objective.layout
+    shares = [times * spread / np.sqrt(len(layout.terms)) for spread in objective.spreads]
+    loadings = [np.diag(share / np.arange(1, term.width + 1)) for share, term in zip(shares, layout.terms, strict=True)]
+    return layout.pack(loadings, [each.start for each in layout.correlations.values()])
+
+
+def _restarts(objective: LaplaceObjective, base: Optimum, fixed: Array, first: Optimum | None) -> Iterator[Array]:
+    if first is None or not first.converged:  # leaving out the latent terms may have misled the shape
+        yield np.concatenate([with_rough_shapes(objective.fixed, fixed), usual(objective, 1.5)])
+        yield np.concatenate([fixed, usual(objective, 0.3)])
+    if first is None:
+        return
+    if not objective.reml and first.point.value < base.point.value - 1e-6:  # no variance at all would do better
+        yield np.concatenate([base.point.x, usual(objective, 0.05)])
+    yield from _unshrunk(objective, first.point)
+
+
+def _unshrunk(objective: LaplaceObjective, point: Point) -> Iterator[Array]:
+    """Large SDs, and the coefficients that suit them, if those differ much from the ones at hand.
+
+    A predictor's slope within groups, or over short distances, may differ from its slope between them. There is then
+    one maximum near each, and a start from the fixed effects finds the second.
+    """
+    designs, x = objective.fixed.designs, point.x.copy()
+    large = usual(objective, _LARGE)[objective.loading_indices - objective.fixed.size]
+    x[objective.loading_indices] = large
+    probe = objective.evaluate_from(x, point.state.fixed, Guess(0 * point.state.mode.v), 0.1)
+    if probe is None or not len(indices := objective.fixed.indices(designs)):
+        return
+    information, _ = profiled_information(objective.fixed.only(designs, x), probe.state.mode, probe.state.loadings)
+    step = np.linalg.lstsq(information, probe.gradient[indices], 1e-12)[0]
+    x[indices] += step
+    yield x
+
+
+def _better(objective: LaplaceObjective, best: Optimum | None, x: Array) -> Optimum | None:
+    found = climb(objective, x)
+    return higher(best, found) if found else best
+
+
+def climb(objective: LaplaceObjective, x: Array) -> Optimum | None:
+    point = objective.evaluate(np.clip(x, objective.lower, objective.upper), None)
+    return maximise(objective, point, TOLERANCE, verify=False) if point else None
+
+
+def _off_zero(objective: LaplaceObjective, x: Array) -> Array:
+    """A loading of zero is a stationary point, so keep a little away from it."""
+    x, indices = x.copy(), objective.loading_indices
+    nudge = usual(objective, 0.3)[indices - objective.fixed.size]
+    x[indices] += nudge * (np.abs(x[indices]) < 0.1 * nudge)
+    return x
+
+
+def _off_limits(fixed: FixedObjective, x: Array) -> Array:
+    """A shape or inflation at its limit is flat there, yet may belong elsewhere once latent terms enter."""
+    if len(fixed.matrices) == 1:
+        return x
+    x, main = x.copy(), fixed.likelihood.main
+    found, rough = fixed.predictors(x), fixed.predictors(with_rough_shapes(fixed, x))
+    for number, matrix in fixed.matrices.items():
+        if number != main and np.max(np.abs(found[number] - rough[number])) > 6:
+            nearer = np.clip(found[number], rough[number] - 2, rough[number] + 2)
+            x[fixed.places[number]] = least_squares(matrix, nearer - fixed.offsets[number])
+    return x

@@ -1,0 +1,60 @@
+"""Multiplying by the loadings."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..arrays import Array, PerRow
+from .system import System
+
+
+class Loadings:
+    """Λ, which turns the standard values v of a system into its effects u."""
+
+    def __init__(self, system: System, loadings: Sequence[Array]) -> None:
+        self.system, self.each = system, loadings
+        self.krons = [_kron(loadings[pair.first], loadings[pair.second]) for pair in system.stretches]
+
+    def effects(self, v: Array) -> Array:
+        """Λ v."""
+        parts = zip(self.system.by_term(v), self.each, strict=True)
+        return np.concatenate([_times(part, loading.T) for part, loading in parts], axis=None)
+
+    def to_rows(self, v: Array) -> dict[int, Array]:
+        """Z Λ v."""
+        return self.system.to_rows(self.effects(v))
+
+    def from_rows(self, values: Mapping[int, PerRow]) -> Array:
+        """Λ'Z'a."""
+        return self.from_effects(self.system.from_rows(values))
+
+    def from_effects(self, values: Array) -> Array:
+        """Λ' b."""
+        parts = zip(self.system.by_term(values), self.each, strict=True)
+        return np.concatenate([_times(part, loading) for part, loading in parts], axis=None)
+
+    def sandwich(self, entries: Array, outward: bool = False) -> Array:
+        """Λ' A Λ, or if `outward`, Λ A Λ'."""
+        pairs = zip(self.system.stretches, self.krons, strict=True)
+        pieces = [
+            _times(entries[pair.place].reshape(-1, len(kron)), kron.T if outward else kron) for pair, kron in pairs
+        ]
+        return np.concatenate(pieces, axis=None)
+
+    def trace_gradient(self, inner: Array, outer: Array) -> list[Array]:
+        """The derivative in each loading of sum(sandwich(inner) * outer)."""
+        gradients = [np.zeros(loading.shape) for loading in self.each]
+        for first, second, place in self.system.stretches:
+            a, b = len(self.each[first]), len(self.each[second])
+            moments = (inner[place].reshape(-1, a * b).T @ outer[place].reshape(-1, a * b)).reshape(a, b, a, b)
+            gradients[first] += np.einsum("abcd,bd->ac", moments, self.each[second])
+            gradients[second] += np.einsum("abcd,ac->bd", moments, self.each[first])
+        return gradients
+
+
+def _times(tall: Array, square: Array) -> Array:
+    return tall * square[0, 0] if len(square) == 1 else tall @ square
+
+
+def _kron(a: Array, b: Array) -> Array:
+    return (a[:, None, :, None] * b[None, :, None, :]).reshape(len(a) * len(b), -1)  # np.kron is ten times slower

@@ -1,0 +1,235 @@
+"""The algebra of the latent terms: Z, the loadings Λ, the prior precision Q, and H = Λ'Z'WZΛ + Q.
+
+Symmetric matrices are vectors of entries on one pattern. The pattern is made of a dense block for each pair of units
+that share a row or a prior precision, so that multiplying by the loadings keeps it. Each predictor that has latent
+terms has a Z of its own, and each pair of them a W.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import combinations_with_replacement, pairwise, product
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..arrays import Array, PerRow
+from ..limits import enforce
+from ..linalg import Blocks, Plan, make_plan
+from .base import LatentTerm
+from .design import Dense, Indexed
+from .groups import Groups
+from .layout import Layout
+from .precision import Precision
+
+Pair: TypeAlias = tuple[int, int]  # of predictors, the earlier first
+
+
+class _Stretch(NamedTuple):
+    """The entries that join two terms, or a term to itself."""
+
+    first: int
+    second: int
+    place: slice
+
+
+class _Piece(NamedTuple):
+    """Some columns of one predictor's Z: all its indexed ones, or all its dense ones."""
+
+    owner: int
+    columns: Array | slice
+    matrix: Any
+    transposed: Any
+
+
+class _DenseProduct(NamedTuple):
+    """The entries that lie in left' W right, for a dense piece on the right."""
+
+    left: _Piece
+    right: _Piece
+    entries: Array
+    cells: tuple[Array, Array]
+
+    @property
+    def pair(self) -> Pair:
+        return min(self.left.owner, self.right.owner), max(self.left.owner, self.right.owner)
+
+
+class System:
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.terms = layout, layout.terms
+        self.owners = tuple(dict.fromkeys(layout.owners))
+        self.length = len(self.terms[0].design.values)
+        starts = np.cumsum([0, *(term.units * term.width for term in self.terms)])
+        self.size, self.places = int(starts[-1]), [slice(a, b) for a, b in pairwise(starts)]
+        enforce("random effects", self.size, "Use fewer groups, a coarser mesh or fewer time steps.")
+        self.pieces = [piece for owner in self.owners for piece in self._pieces(owner)]
+        self._lay_out_pattern()
+        self._dense_products = list(self._find_dense_products())
+
+    @cached_property
+    def plan(self) -> Plan:
+        return make_plan(self.rows, self.columns, self.size, self.largest_grouping())
+
+    def to_rows(self, effects: Array, rows: slice | None = None) -> dict[int, Array]:
+        """Z u, for each predictor."""
+        result: dict[int, Array] = {}
+        for owner, columns, matrix, _ in self.pieces:
+            own = (matrix if rows is None else matrix[rows]) @ effects[columns]
+            result[owner] = result[owner] + own if owner in result else own
+        return result
+
+    def from_rows(self, values: Mapping[int, PerRow]) -> Array:
+        """The sum of Z'a over the predictors."""
+        result = np.zeros(self.size)
+        for owner, columns, _, transposed in self.pieces:
+            result[columns] += transposed @ self.for_each_row(values[owner])
+        return result
+
+    def cross(self, weights: Mapping[Pair, PerRow]) -> Array:
+        """The entries of Z'WZ."""
+        entries = np.zeros(len(self.rows))
+        for pair, (_, transposed) in self._products.items():
+            entries += transposed @ self.for_each_row(weights[pair])
+        for each in self._dense_products:
+            square = each.left.transposed @ (each.right.matrix * np.reshape(weights[each.pair], (-1, 1)))
+            entries[each.entries] = square[each.cells]
+        return entries
+
+    def cross_with(self, matrix: Any, owner: int, weights: PerRow) -> Array:
+        """X'WZ, for a fixed design and one predictor's Z."""
+        result = np.zeros((matrix.shape[1], self.size))
+        for _, columns, own, _ in (piece for piece in self.pieces if piece.owner == owner):
+            if isinstance(own, np.ndarray):
+                result[:, columns] += np.transpose([matrix.cross(column * weights) for column in own.T])
+                continue
+            for effects, values in zip(
+                *(each.reshape(self.length, -1).T for each in (own.indices, own.data)), strict=True
+            ):
+                result += matrix.cross_by(effects, values * weights, self.size)
+        return result
+
+    def on_rows(self, entries: Array) -> dict[Pair, PerRow]:
+        """The transpose of `cross`. Of a covariance times `multiplicity`: the predictors' variances in each row, and
+        twice their covariances."""
+        result: dict[Pair, PerRow] = {pair: products @ entries for pair, (products, _) in self._products.items()}
+        for each in self._dense_products:
+            square = np.zeros((each.left.matrix.shape[1], each.right.matrix.shape[1]))
+            square[each.cells] = entries[each.entries]
+            own = np.einsum("nk,nk->n", each.left.matrix @ square, each.right.matrix)
+            result[each.pair] = result.get(each.pair, 0.0) + own
+        return result
+
+    def for_each_row(self, values: PerRow) -> Array:
+        return values if getattr(values, "ndim", 0) else np.full(self.length, values)
+
+    def largest_grouping(self) -> Blocks | None:
+        """None beside a large field, which stays sparse once the groups are eliminated."""
+        if sum(term.units for term in self.terms if not isinstance(term, Groups)) > 1000:
+            return None
+        pairs = zip(self.terms, self.places, strict=True)
+        groups = [Blocks(place.start, term.units, term.width) for term, place in pairs if isinstance(term, Groups)]
+        return max(groups, key=lambda blocks: blocks.size, default=None)
+
+    def _pieces(self, owner: int) -> Iterator[_Piece]:
+        each = zip(self.terms, self.places, self.layout.owners, strict=True)
+        own = [(term.design, place) for term, place, its in each if its == owner]
+        slots = [
+            (place.start + design.index[:, slot] * design.width + a, design.values[:, slot, a])
+            for design, place in own
+            if isinstance(design, Indexed)
+            for slot, a in np.ndindex(design.values.shape[1:])
+        ]
+        if slots:
+            yield _Piece(owner, slice(None), *_by_rows(slots, self.size))
+        if dense := [(design.values, np.r_[place]) for design, place in own if isinstance(design, Dense)]:
+            values, columns = map(np.hstack, zip(*dense, strict=True))
+            yield _Piece(owner, columns, values, values.T)
+
+    def _lay_out_pattern(self) -> None:
+        self.stretches: list[_Stretch] = []
+        self.prior_places: list[Array] = []  # where each term's precision lies among the entries
+        products: dict[Pair, list[tuple[Array, Array]]] = {}
+        rows, columns, mirrored, start = [], [], [], 0
+        for first, second in combinations_with_replacement(range(len(self.terms)), 2):
+            s, t = self.terms[first], self.terms[second]
+            units, other_units, touched, priors = _blocks_between(s, t, first == second)
+            area = s.width * t.width
+            a, b = np.divmod(np.arange(area), t.width)
+            rows.append(self.places[first].start + units[:, None] * s.width + a)
+            columns.append(self.places[second].start + other_units[:, None] * t.width + b)
+            mirrored.append(np.repeat((units != other_units) | (first != second), area))
+            for ((i, j), block), n in product(touched.items(), range(area)):
+                slots = products.setdefault((self.layout.owners[first], self.layout.owners[second]), [])
+                slots.append((start + block * area + n, s.design.values[:, i, a[n]] * t.design.values[:, j, b[n]]))
+            if first == second:
+                diagonals = start + area * np.arange(priors)[:, None] + np.flatnonzero(a == b)
+                self.prior_places.append(diagonals.ravel())
+            self.stretches.append(_Stretch(first, second, slice(start, start := start + len(units) * area)))
+        self.rows, self.columns = np.concatenate(rows, axis=None), np.concatenate(columns, axis=None)
+        self.multiplicity = 1.0 + np.concatenate(mirrored)  # an entry also stands for its mirror image
+        self._products = {pair: _by_rows(slots, start) for pair, slots in products.items()}
+        prior = np.concatenate(self.prior_places)
+        flipped = prior[self.rows[prior] != self.columns[prior]]
+        self._prior_entries = np.concatenate([prior, flipped])
+        self._prior_rows = np.concatenate([self.rows[prior], self.columns[flipped]])
+        self._prior_columns = np.concatenate([self.columns[prior], self.rows[flipped]])
+
+    def _find_dense_products(self) -> Iterator[_DenseProduct]:
+        if not any(isinstance(piece.columns, np.ndarray) for piece in self.pieces):
+            return
+        owner = np.repeat(self.layout.owners, [place.stop - place.start for place in self.places])
+        piece_of, column_of = np.zeros(self.size, dtype=int), np.arange(self.size)
+        for number, piece in enumerate(self.pieces):
+            if isinstance(piece.columns, slice):
+                piece_of[owner == piece.owner] = number
+            else:
+                piece_of[piece.columns], column_of[piece.columns] = number, np.arange(len(piece.columns))
+        is_dense = np.array([isinstance(piece.columns, np.ndarray) for piece in self.pieces])[piece_of]
+        left, right = np.where(is_dense[self.columns], (self.rows, self.columns), (self.columns, self.rows))
+        for (a, first), (b, second) in product(enumerate(self.pieces), repeat=2):
+            entries = np.flatnonzero((piece_of[left] == a) & (piece_of[right] == b) & is_dense[right])
+            if len(entries):
+                yield _DenseProduct(first, second, entries, (column_of[left[entries]], column_of[right[entries]]))
+
+    def by_term(self, vector: Array) -> list[Array]:
+        """A vector over all effects, as a units × width matrix for each term."""
+        return [vector[place].reshape(-1, term.width) for term, place in zip(self.terms, self.places, strict=True)]
+
+    def prior(self, precisions: Sequence[Precision]) -> Array:
+        """The entries of Q, from each term's precision."""
+        entries = np.zeros(len(self.rows))
+        for term, precision, place in zip(self.terms, precisions, self.prior_places, strict=True):
+            entries[place] = precision.entries.repeat(term.width)
+        return entries
+
+    def times_prior(self, entries: Array, vector: Array) -> Array:
+        return np.bincount(self._prior_rows, entries[self._prior_entries] * vector[self._prior_columns], self.size)
+
+
+def _blocks_between(s: LatentTerm, t: LatentTerm, same: bool) -> tuple[Array, Array, dict[Pair, Array], int]:
+    """The units of each block, each row's block for each pair of slots, and how many leading blocks are the prior's."""
+    ends = [s.structure.pattern if same else (np.zeros(0, dtype=int),) * 2]
+    slots: list[Pair] = []
+    if isinstance(s.design, Indexed) and isinstance(t.design, Indexed):
+        every = product(range(s.design.index.shape[1]), range(t.design.index.shape[1]))
+        slots = [(i, j) for i, j in every if i <= j or not same]
+        ends += [(s.design.index[:, i], t.design.index[:, j]) for i, j in slots]
+    else:
+        ends.append(np.divmod(np.arange(s.units * t.units), t.units))
+    keys = [np.maximum(a, b) * t.units + np.minimum(a, b) if same else a * t.units + b for a, b in ends]
+    block, distinct = pd.factorize(np.concatenate(keys))
+    touched = np.split(block, np.cumsum([len(each) for each in keys]))[1:]
+    return distinct // t.units, distinct % t.units, dict(zip(slots, touched, strict=False)), len(keys[0])
+
+
+def _by_rows(slots: list[tuple[Array, Array]], width: int) -> tuple[sparse.csr_array, sparse.csc_array]:
+    """A sparse matrix in which each row has one column and one value from each slot, and its transpose."""
+    rows = len(slots[0][0])
+    kind = np.int32 if max(width, rows * len(slots)) < 2**31 else np.int64
+    columns = np.stack([column for column, _ in slots], 1, dtype=kind)
+    values = np.stack([value for _, value in slots], 1)
+    starts = np.arange(rows + 1, dtype=kind) * len(slots)
+    matrix = sparse.csr_array((values.ravel(), columns.ravel(), starts), (rows, width))
+    return matrix, matrix.T

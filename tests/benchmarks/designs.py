@@ -27,12 +27,32 @@ def tweedie(rng, mu, phi=2.0, p=1.5):
     return rng.gamma(amounts * (2 - p) / (p - 1), phi * (p - 1) * mu ** (p - 1))
 
 
+def truncated(count):
+    def draw(rng, mu):
+        y = NOISE[count](rng, mu)
+        while not y.all():
+            y[y == 0] = NOISE[count](rng, mu[y == 0])
+        return y
+
+    return draw
+
+
+def ordbeta(rng, mu, cuts=(-1.5, 2.0)):
+    latent = rng.logistic(special.logit(mu))
+    return np.select([latent < cuts[0], latent > cuts[1]], [0.0, 1.0], NOISE["beta"](rng, mu))
+
+
 def delta(positive):
-    return lambda rng, mu: (rng.random(len(mu)) < mu / (1 + mu)) * NOISE[positive](rng, mu)
+    """Both parts have the same linear predictor."""
+    chance = (lambda mu: mu) if positive == "beta" else (lambda mu: mu / (1 + mu))
+    return lambda rng, mu: (rng.random(len(mu)) < chance(mu)) * NOISE[positive](rng, mu)
 
 
+COUNTS = "poisson", "nbinom1", "nbinom2"
+SHARES = "binomial", "betabinomial", "beta", "ordbeta", "delta_beta"
 NOISE = {
     "gaussian": lambda rng, mu: rng.normal(mu),
+    "student": lambda rng, mu: mu + rng.standard_t(4, len(mu)),
     "binomial": lambda rng, mu: rng.binomial(1, mu),
     "poisson": lambda rng, mu: rng.poisson(mu),
     "nbinom1": lambda rng, mu: rng.poisson(rng.gamma(mu / 2, 2)),
@@ -41,7 +61,12 @@ NOISE = {
     "lognormal": lambda rng, mu: mu * rng.lognormal(-0.32, 0.8, len(mu)),
     "gengamma": gengamma,
     "tweedie": tweedie,
-    **{f"delta_{name}": delta(name) for name in ("gamma", "lognormal", "gengamma")},
+    "inverse_gaussian": lambda rng, mu: rng.wald(mu, 4),
+    "beta": lambda rng, mu: rng.beta(8 * mu, 8 * (1 - mu)).clip(1e-12, 1 - 1e-12),
+    "ordbeta": ordbeta,
+    **{f"truncated_{name}": truncated(name) for name in COUNTS},
+    **{f"delta_{name}": delta(f"truncated_{name}") for name in COUNTS},
+    **{f"delta_{name}": delta(name) for name in ("gamma", "lognormal", "gengamma", "beta")},
     # Faults
     "mildly overdispersed": lambda rng, mu: rng.poisson(rng.gamma(10, mu / 10)),
     "poisson with zeros": lambda rng, mu: rng.poisson(mu) * (rng.random(len(mu)) > 0.05),
@@ -99,9 +124,14 @@ class Design:
     held_out: bool = False
     finds: tuple = ()
 
+    def __post_init__(self):
+        if self.family == "betabinomial" and not self.trials:  # one trial cannot show extra spread
+            object.__setattr__(self, "trials", 12)
+
     @property
     def fitted_link(self):
-        return self.link or {"gaussian": "identity", "binomial": "logit"}.get(self.family, "log")
+        usual = dict.fromkeys(("gaussian", "student"), "identity") | dict.fromkeys(SHARES, "logit")
+        return self.link or usual.get(self.family, "log")
 
     @property
     def formula(self):
@@ -113,7 +143,7 @@ class Design:
         columns.update({name: columns[name] for name in self.extra})
         if self.trials:
             trials = rng.integers(1, self.trials + 1, self.rows)
-            y = rng.binomial(trials, mu)
+            y = rng.binomial(trials, NOISE["beta"](rng, mu) if "betabinomial" in (self.family, self.noise) else mu)
             columns["failures"] = trials - y
         else:
             y = NOISE[self.noise or self.family](rng, mu)

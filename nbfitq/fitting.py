@@ -1,16 +1,14 @@
 """`fit`: from a formula and a table to a model."""
 
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from .engine import one_thread, quadrature_obstacle
-from .errors import FitqError, FitqWarning
+from .errors import FitqError
 from .families import get_family
-from .formula import caller_scope, read_clusters, specify
+from .formula import caller_scope
 from .frames import as_frame
 from .model import Model
+from .model.call import Call, fit_for_user
 
 
 def fit(
@@ -59,16 +57,7 @@ def fit(
     """
     if isinstance(data, str) and not isinstance(formula, str):
         raise FitqError("The formula comes first, as in fit('y ~ x', data).")
-    chosen = get_family(family)
-    held = chosen.checked_hold(hold)
-    names = caller_scope() if scope is None else scope
-    with one_thread():
-        spec = specify(formula, as_frame(data), chosen, link, names, weights=weights, freq_weights=freq_weights)
-        clusters = None if cluster is None else read_clusters(spec.rows, cluster)
-        spec = replace(spec, hold=held, reml=bool(reml), integration=integration, cov=cov, clusters=clusters)
-        if integration == "quadrature" and (obstacle := quadrature_obstacle(spec)):
-            raise FitqError(f"{obstacle} Leave out `integration`.")
-        model = Model.fit(spec)
-    for problem in model.problems:
-        warnings.warn(problem, FitqWarning, stacklevel=2)
-    return model
+    chosen, names = get_family(family), caller_scope() if scope is None else scope
+    table = as_frame(data)
+    call = Call(formula, table, chosen, link, weights, freq_weights, reml, hold, integration, cov, cluster, names)
+    return fit_for_user(Model, call.spec())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ..arrays import Array, PerRow, blocks, take
+from ..arrays import Array, PerRow, blocks
 from ..errors import FitqError
 from ..families.taylor import orders
 from ..latent import Groups
@@ -67,9 +67,9 @@ def adjusted(regression: Regression, at: AtOptimum, model: Array, cov: str, clus
     if kind == "model" or df <= 0 or (at.latent and regression.family.normal_noise):
         return Covariance(model)
     if at.latent:
-        return Covariance(_widened_with_latent(at, model, kind), kind)
+        return _widened_with_latent(at, model, kind)
     if kind == "robust":
-        return Covariance(_widened(at, model), kind)
+        return _widened(at, model)
     return Covariance(_pearson(regression, at, model, df), kind, df)
 
 
@@ -89,7 +89,7 @@ def _sandwich(regression: Regression, at: AtOptimum, model: Array) -> Array:
     """HC3: each row's score is enlarged by its leverage, to what it would be had the row been left out."""
     main, counts = at.fixed.likelihood.main, regression.observed.counts
     if _is_glm(at):
-        return _with_block(model, at.fixed.indices([main]), _glm_sandwich(at)[0])
+        return _with_block(model, at.fixed.indices([main]), _glm_sandwich(at).matrix)
     found = regression.likelihood.derivatives(at.etas, orders(tuple(at.fixed.matrices), 2), by_row=True)
     place = at.fixed.places[main]
     leverage = np.clip(-found[main, main] * at.fixed.matrices[main].quadratic(model[place, place]) / counts, 0, 0.9)
@@ -98,24 +98,37 @@ def _sandwich(regression: Regression, at: AtOptimum, model: Array) -> Array:
     return model @ meat @ model
 
 
-def _glm_sandwich(at: AtOptimum) -> tuple[Array, Array]:
-    """HC3 for mu's coefficients, and the inverse of their expected information."""
+class _Sandwich(NamedTuple):
+    matrix: Array
+    bread: Array  # the inverse of the expected information
+    df: float
+
+
+def _glm_sandwich(at: AtOptimum) -> _Sandwich:
+    """HC3 for mu's coefficients."""
     main, counts = at.fixed.likelihood.main, at.fixed.likelihood.observed.counts
     matrix, weights = at.fixed.matrices[main], _expected_weights(at)
     bread = _inverse(matrix.gram(weights))
-    left = 1 - weights * matrix.quadratic(bread) / counts
+    variances = matrix.quadratic(bread)
+    left = 1 - weights * variances / counts
     # A row that a coefficient fits by itself has no residual, so the model must speak for it.
     squares = np.where(left > 1e-6, at.scores[main] ** 2 / (counts * left**2), weights)
-    return bread @ matrix.gram(squares) @ bread, bread
+    return _Sandwich(bread @ matrix.gram(squares) @ bread, bread, _effective_df(squares * variances, counts))
 
 
-def _widened(at: AtOptimum, model: Array) -> Array:
+def _effective_df(shares: Array, counts: PerRow) -> float:
+    """Satterthwaite's, for a variance that is the sum of these. It is small when a few rows make up most of it."""
+    return float(2 * shares.sum() ** 2 / np.sum(shares * shares / counts))
+
+
+def _widened(at: AtOptimum, model: Array) -> Covariance:
     """The sandwich, but in no direction below the model's covariance, since few large amounts make it erratic."""
-    sandwich, bread = _glm_sandwich(at)
-    return _with_block(model, at.fixed.indices([at.fixed.likelihood.main]), _at_least(sandwich, bread))
+    sandwich, bread, df = _glm_sandwich(at)
+    indices = at.fixed.indices([at.fixed.likelihood.main])
+    return Covariance(_with_block(model, indices, _at_least(sandwich, bread)), "robust", df)
 
 
-def _widened_with_latent(at: AtOptimum, model: Array, kind: str) -> Array:
+def _widened_with_latent(at: AtOptimum, model: Array, kind: str) -> Covariance:
     """The model's covariance, and what the rows add by varying more about their own predictions than it expects."""
     assert at.latent
     mode, loadings, likelihood = at.latent.mode, at.latent.loadings, at.fixed.likelihood
@@ -123,18 +136,19 @@ def _widened_with_latent(at: AtOptimum, model: Array, kind: str) -> Array:
     indices, matrix = at.fixed.indices([main]), at.fixed.matrices[main]
     left = likelihood.observed.nobs - len(indices) - at.latent.effective.sum()
     if left < 1 or not len(indices):
-        return model
+        return Covariance(model)
     squares = mode.derivatives[main,] ** 2 / counts * likelihood.observed.nobs / left
     if kind == "pearson":
         squares = weights * np.average(squares / weights, weights=np.broadcast_to(counts, weights.shape))
     absorbed = profiled_information(at.fixed.only([main], at.x), mode, loadings)[1]
     absorbed = np.transpose([loadings.effects(column) for column in absorbed.T])
-    excess = np.zeros((len(indices), len(indices)))
+    bread, excess, variances = model[np.ix_(indices, indices)], np.zeros((len(indices),) * 2), np.empty(len(weights))
     for rows in blocks(len(weights)):
         own = matrix.take(rows).toarray() - loadings.system.to_rows(absorbed, rows).get(main, 0.0)
-        excess += own.T @ (own * take(squares - weights, rows)[:, None])
-    bread = model[np.ix_(indices, indices)]
-    return _with_block(model, indices, _at_least(bread + bread @ excess @ bread, bread))
+        excess += own.T @ (own * (squares[rows] - weights[rows])[:, None])
+        variances[rows] = np.einsum("ij,ij->i", own @ bread, own)
+    df = _effective_df(squares * variances, counts) if kind == "robust" else np.inf
+    return Covariance(_with_block(model, indices, _at_least(bread + bread @ excess @ bread, bread)), kind, df)
 
 
 def _clustered(regression: Regression, at: AtOptimum, model: Array, clusters: Clusters) -> Covariance:

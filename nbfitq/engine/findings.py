@@ -93,11 +93,13 @@ def latent_at_limits(layout: Layout, hyperparameters: Array, share_fitted: float
     for term, loading, places in zip(
         layout.terms, layout.loadings(hyperparameters), layout.correlation_places, strict=True
     ):
-        if not loading.any():
+        if not term.is_random:
+            yield from term.remarks(hyperparameters[places])
+        elif not loading.any():
             yield f"The variance of {term.name} is estimated at zero: the model fits as well without it."
         elif np.linalg.matrix_rank(loading) < len(loading):
             yield f"{term.name} is singular: a variance is zero or a correlation is ±1. A simpler term fits as well."
-        if loading.any():
+        if term.is_random and loading.any():
             yield from term.remarks(hyperparameters[places])
 
 

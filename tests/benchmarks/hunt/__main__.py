@@ -68,13 +68,13 @@ def attempt(number, case):
 
 
 def peers(folder, chosen, rscript):
-    if rscript and not (folder / "peers.txt").exists():
+    if rscript:
         in_r = {number: case for number, case in enumerate(chosen) if "spatial" not in case.formula}
         for number, case in in_r.items():
             case.table.to_csv(folder / f"{number}.csv", index=False)
         listed = [(number, case.formula, case.family) for number, case in in_r.items()]
         pd.DataFrame(listed, columns=["number", "formula", "family"]).to_csv(folder / "models.csv", index=False)
-        subprocess.run([rscript, Path(__file__).with_name("peers.R"), folder], check=True)
+        subprocess.run([rscript, Path(__file__).with_name("peers.R"), folder], check=True, stderr=subprocess.DEVNULL)
     columns = ["number", "lme4", "glmmTMB"]
     known = (folder / "peers.txt").exists()
     return pd.read_csv(folder / "peers.txt", sep=r"\s+", names=columns) if known else pd.DataFrame(columns=columns)

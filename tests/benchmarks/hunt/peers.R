@@ -5,9 +5,18 @@ models <- read.csv(file.path(folder, "models.csv"))
 families <- list(gaussian = gaussian(), student = t_family(), binomial = binomial(), poisson = poisson(),
                  nbinom1 = nbinom1(), nbinom2 = nbinom2(), truncated_nbinom2 = truncated_nbinom2(),
                  gamma = Gamma("log"), tweedie = tweedie(), beta = beta_family())
-attempt <- function(code) tryCatch(suppressMessages(suppressWarnings(as.numeric(code))), error = function(e) NA)
 
-for (i in seq_len(nrow(models))) {
+# In a child process, since glmmTMB sometimes never returns.
+attempt <- function(code) {
+  job <- parallel::mcparallel(tryCatch(as.numeric(code), error = function(e) NA), silent = TRUE)
+  found <- parallel::mccollect(job, wait = FALSE, timeout = 30)
+  if (is.null(found)) tools::pskill(job$pid)
+  c(unlist(found), NA)[1]
+}
+invisible(list(glmmTMB(Days ~ 1 + (1 | Subject), sleepstudy), lmer(Reaction ~ 1 + (1 | Subject), sleepstudy)))  # load once
+done <- tryCatch(read.table(file.path(folder, "peers.txt"))$V1, error = function(e) NULL)
+
+for (i in which(!models$number %in% done)) {
   rows <- read.csv(file.path(folder, paste0(models$number[i], ".csv")))
   rows[c("g", "h")] <- lapply(rows[c("g", "h")], factor)
   parts <- strsplit(models$formula[i], "; ")[[1]]

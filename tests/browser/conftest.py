@@ -1,8 +1,12 @@
 import os
+import re
 
 import pytest
 
 from tests.browser import hosts
+
+# ipywidgets 7's own front end throws these in JupyterLab 4, when any widget is closed or has a label.
+NOT_OURS = re.compile(r"model\.views is undefined|MathJax\.Hub is undefined")
 
 
 @pytest.fixture(scope="package")
@@ -32,8 +36,9 @@ def shared_lab(browser, jupyter):
 def lab(shared_lab):
     """A live notebook that tests share, since a kernel is slow to start."""
     shared_lab.command("notebook:clear-all-cell-outputs")
+    shared_lab.page.errors.clear()
     yield shared_lab
-    assert shared_lab.page.errors == []
+    assert [error for error in shared_lab.page.errors if not NOT_OURS.search(error)] == []
     assert shared_lab.page.outside == []
 
 

@@ -1,6 +1,7 @@
 """Wherever a result is shown or reopened, exactly one of its two forms can be seen."""
 
 import copy
+from importlib.metadata import version
 
 import nbformat
 import pytest
@@ -165,6 +166,7 @@ def test_the_static_setting(lab):
     assert area.locator(".jupyter-widgets").count() == 0
 
 
+@pytest.mark.skipif(version("ipywidgets").startswith("7."), reason="marimo needs ipywidgets 8")
 def test_in_marimo(new_page, tmp_path):
     cell = f"from tests.display.samples import AWKWARD, Sample, binned_parts, table_parts\n    {RESULT}\n    return"
     (tmp_path / "app.py").write_text(f"import marimo\napp = marimo.App()\n\n@app.cell\ndef _():\n    {cell}\n")

@@ -10,6 +10,8 @@ LIMITS = {
     "coefficients": 4_000,
     "numbers in the design": 1_000_000_000,
     "effects in one group": 16,
+    "basis functions in a smooth": 500,
+    "levels in a smooth": 50,
     "random effects": 2_000_000,
     "numbers in the factorisation": 150_000_000,
     "mesh vertices": 20_000,

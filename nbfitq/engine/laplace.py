@@ -116,8 +116,10 @@ class LaplaceObjective(Objective):
                 rough[np.ix_(indices, indices)] = self._rough_for(numbers, point)
         else:
             rough[:size, :size] = profiled_information(self.fixed, state.mode, state.loadings)[0]
-        for number in range(len(self.layout.terms)):
-            self._guess_for_term(rough[size:, size:], number, state)
+        for number, term in enumerate(self.layout.terms):
+            own = size + np.r_[self.layout.loading_places[number], self.layout.correlation_places[number]]
+            loading, df = state.loadings.each[number], state.effective[number]
+            rough[np.ix_(own, own)] += term.rough_information(loading, df, self.spreads[number])
         return rough
 
     def _rough_for(self, numbers: list[int], point: Point) -> Array:
@@ -125,21 +127,6 @@ class LaplaceObjective(Objective):
         if numbers is self.fixed.designs:
             return profiled_information(alone, mode, point.state.loadings)[0]
         return -alone.gram(self.likelihood.derivatives(mode.etas, orders(tuple(numbers), 2)))
-
-    def _guess_for_term(self, information: Array, number: int, state: LaplaceState) -> None:
-        term, loading, df = self.layout.terms[number], state.loadings.each[number], state.effective[number]
-        place, correlations = self.layout.loading_places[number], self.layout.correlation_places[number]
-        informed = max(df / term.width, 0.5) * max(df / (term.units * term.width), 0.4)
-        variance = (loading * loading).sum(1) + (0.1 * self.spreads[number]) ** 2
-        if not len(correlations):
-            rows, columns = np.nonzero(term.free)
-            information[place, place] = np.diag(informed * (1 + (rows == columns)) / variance[rows])
-            return
-        # The data tell a field's SD over its range far better than either.
-        lean = np.zeros(self.layout.size)
-        lean[place], lean[correlations[0]] = np.copysign(variance[0] ** -0.5, loading[0, 0]), -0.7
-        information += 2 * informed * np.outer(lean, lean)
-        information[correlations, correlations] += informed * np.where(np.arange(len(correlations)), 1.0, 0.3)
 
     def information(self, point: Point) -> Array:
         """By differences of the exact gradient, except for the coefficients when they have a closed form."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from formulaic.utils.stateful_transforms import stateful_eval
 
-from ..arrays import Array
+from ..arrays import Array, PerRow
 from ..errors import FitqError, listing, plural, unknown
 from ..spec import Rows
 from .arithmetic import as_in_r
@@ -23,7 +23,7 @@ from .untidy import refuse_totals
 
 _INSIDE_FACTOR = re.compile(r"\b(?:C|factor|relevel)\((_v\d+_)")
 _HANDLES_MISSING = re.compile(r"\b(?:fillna|is_?na|isnull|notna|notnull|isnan|nan_to_num)\b")
-_SMOOTHERS = "For a curve use a spline, such as ns(x, df=4)."
+_INSTEAD = dict.fromkeys(["ti", "t2"], "For a smooth interaction use te(x, z).")
 
 
 class Columns:
@@ -41,6 +41,7 @@ class Columns:
         wanted: Array | None = None,
     ) -> None:
         self.names, self.table, self.notes = names, table, list[str]()
+        self.counts: PerRow = 1.0  # how often each row was observed
         text = " ".join(expressions)
         as_labels = {*labels, *_INSIDE_FACTOR.findall(text)}
         found = {alias: self._read(alias, alias in as_labels) for alias in names.aliases_in(text)}
@@ -127,8 +128,8 @@ class Columns:
             return FitqError(f"Could not evaluate {self.names.restore(expression)}: {reason}. Check that term.")
         name = missing[1] or missing[2]
         if re.search(rf"\b{re.escape(name)}\(", expression):
-            if name in ("s", "te"):
-                return FitqError(f"There is no function {name!r}. {_SMOOTHERS}")
+            if name in _INSTEAD:
+                return FitqError(f"There is no function {name!r}. {_INSTEAD[name]}")
             return unknown("function", name, [name for name, value in FUNCTIONS.items() if callable(value)])
         dotted = re.search(rf"\b{re.escape(name)}(\.\w+)*", expression)
         return unknown("column", dotted[0] if dotted else name, self.table.columns)

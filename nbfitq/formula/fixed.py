@@ -6,7 +6,8 @@ is a factor, kept as codes: most terms are of this kind, and a large factor woul
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -43,7 +44,8 @@ class FixedEncoder:
         self.kinds = self._kinds(list(uses), columns)
         self._refuse_if_too_large(columns)
 
-    def encode(self, columns: Columns) -> Design:
+    def encode(self, columns: Columns, others: Sequence[tuple[Term, Mapping[str, Array]]] = ()) -> Design:
+        """`others` are further terms, each with its columns by name."""
         self._refuse_changed_kinds(columns)
         computed = self.computed.encode(columns)
         builder, terms = _Builder(len(columns)), []
@@ -60,6 +62,10 @@ class FixedEncoder:
                 for name, values in computed[term]:
                     builder.add(self.names.restore(name, quote=False), values)
             terms.append(self._term(term, range(first, len(builder.names))))
+        for other, named in others:
+            terms.append(replace(other, columns=tuple(range(len(builder.names), len(builder.names) + len(named)))))
+            for name, values in named.items():
+                builder.add(name, values)
         return Design(builder.matrix(), tuple(builder.names), tuple(terms))
 
     def _take_if_bare(self, term: ParsedTerm, columns: Columns, has_intercept: bool) -> None:

@@ -81,6 +81,8 @@ class Names:
         root = pieces[0]
         if name in YIELDING and not after and name not in scope:
             raise unknown("column", name, labels)
+        if after and root == name and not callable(scope.get(name)):  # as a variable called s is not, in s(x)
+            return name
         if root not in scope or keyword.iskeyword(root) or _is_built_in(name, scope[root], bool(after)):
             return name
         return self._variable(root, scope[root], table, match.string) + name[len(root) :]

@@ -1,7 +1,6 @@
 """From a formula and a table to a model's specification."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +10,16 @@ import pandas as pd
 from ..arrays import Array, PerRow
 from ..errors import FitqError, plural, unknown
 from ..families import Family, Link, Parameter
-from ..latent import Field
+from ..latent import Field, LatentTerm
 from ..limits import enforce
 from ..mesh import Mesh
-from ..spec import Observations, Predictor, Spec
+from ..spec import Observations, Predictor, Spec, Term
+from .calls import CallEncoder, Context
 from .columns import clean, numbers
 from .evaluation import Columns
 from .fixed import FixedEncoder
-from .latent import FieldEncoder, GroupEncoder
+from .groups import GroupEncoder
+from .kinds import KINDS
 from .names import Names, aligned
 from .response import ResponseEncoder, observe
 from .sides import read_formulas
@@ -28,15 +29,13 @@ from .syntax import Group, Side, parse_side, split, with_python_operators
 class SideEncoder:
     """One right-hand side, which becomes a predictor."""
 
-    def __init__(self, side: Side, columns: Columns, meshes: dict[Any, Mesh]) -> None:
-        self.side, self.state = side, dict[str, Any]()
+    def __init__(self, side: Side, calls: Sequence[CallEncoder], columns: Columns) -> None:
+        self.side, self.calls, self.state = side, calls, dict[str, Any]()
         self.fixed = FixedEncoder(side.fixed, columns)
         by_grouping: dict[frozenset[str], list[Group]] = {}
         for group in side.groups:
             by_grouping.setdefault(frozenset(group.grouping), []).append(group)
         self.groups = [GroupEncoder(groups, columns) for groups in by_grouping.values()]
-        sized_first = sorted(side.fields, key=lambda call: not re.search(r"mesh=|cutoff=|n_knots=", call))
-        self.fields = [FieldEncoder(call, meshes) for call in sized_first]
 
     def encode(self, columns: Columns, links: Mapping[Parameter, Link]) -> Iterator[Predictor]:
         """One for each parameter that it serves. Of several, only one takes the offset."""
@@ -44,11 +43,14 @@ class SideEncoder:
             numbers(columns.evaluate(each, self.state), f"offset{columns.names.restore(each)}", len(columns))
             for each in self.side.offsets
         )
-        latent = [
-            *(encoder.encode(columns) for encoder in self.groups),
-            *(encoder.encode(columns) for encoder in self.fields),
-        ]
-        design, offset = self.fixed.encode(columns), sum(offsets, 0.0)
+        latent: list[LatentTerm] = [encoder.encode(columns) for encoder in self.groups]
+        others = []
+        for call in self.calls:
+            terms, fixed = call.encode(columns)
+            latent += terms
+            if fixed is not None:
+                others.append((Term(call.name, (), frozenset([call.name]), call.variables), fixed))
+        design, offset = self.fixed.encode(columns, others), sum(offsets, 0.0)
         taker = next((each for each in links if each.takes_offset), list(links)[-1])
         for each, link in links.items():
             yield Predictor(design, link, offset if each is taker else 0.0, tuple(latent), each.name)
@@ -64,11 +66,14 @@ class Reader:
         enforce("characters in a formula", len(formula), "Use . for all the other columns.")
         self.family, written, sides, self.serves = read_formulas(formula.strip(), family)
         response, terms = split(self.names.protect(f"{written} ~ {'; '.join(sides)}", table, scope), "~")
+        kinds = frozenset(KINDS.keys() - self.names.values.keys())  # a function of the user's own comes first
         try:
-            self.sides = [parse_side(text) for text in split(terms, ";")]
+            self.sides = [parse_side(text, kinds) for text in split(terms, ";")]
         except FitqError as error:
             raise FitqError(self.names.restore(str(error))) from None
         self.response = ResponseEncoder(with_python_operators(response, in_code=True), self.family)
+        meshes: dict[Any, Mesh] = {}
+        self.calls = [_call_encoders(side, self.names, meshes) for side in self.sides]
         self.encoders: list[SideEncoder] = []
         self.weights: dict[str, Any] = {}
         self.labels: set[str] = set()  # columns once read as labels, even if later ones such as '>35' look like numbers
@@ -120,12 +125,14 @@ class Reader:
         name = self.names.restore(self.response.expression, quote=False)
         observed, more = observe(y, name, self.family, used.get("weights", 1.0), used.get("freq_weights", 1.0), trials)
         notes += more if event is None else [*more, f"The event is {name} = {event!r}."]
+        columns.counts = observed.counts
         return columns, replace(observed, event=event)
 
     def _columns(self, table: pd.DataFrame, with_response: bool, wanted: Array | None) -> Columns:
         expressions = [self.response.expression] if with_response else []
         expressions += [each for side in self.sides for each in side.expressions]
-        labels = [*self.labels, *(each for side in self.sides for each in (*side.groupings, *side.times))]
+        labels = [*self.labels, *(each for side in self.sides for each in side.groupings)]
+        labels += [each for calls in self.calls for call in calls for each in call.labels]
         columns = Columns(table, self.names, expressions, labels, wanted)
         if not len(columns):
             raise FitqError(" ".join(["There are no rows to use.", *columns.notes, "Check the data and any filter."]))
@@ -134,13 +141,19 @@ class Reader:
         return columns
 
     def _predictors(self, columns: Columns) -> tuple[Predictor, ...]:
-        meshes: dict[Any, Mesh] = {}
-        self.encoders = self.encoders or [SideEncoder(side, columns, meshes) for side in self.sides]
+        sides = zip(self.sides, self.calls, strict=True)
+        self.encoders = self.encoders or [SideEncoder(side, calls, columns) for side, calls in sides]
         parameters, found = self.family.parameters, dict[str, Predictor]()
         for encoder, names in zip(self.encoders, self.serves, strict=True):
             links = {parameters[name]: self.links.get(name, parameters[name].link) for name in names}
             found |= {each.parameter: each for each in encoder.encode(columns, links)}
         return tuple(found[name] for name in parameters if name in found)
+
+
+def _call_encoders(side: Side, names: Names, meshes: dict[Any, Mesh]) -> list[CallEncoder]:
+    main_effects = frozenset(term.factors[0].expr for term in side.fixed if term.degree == 1)
+    encoders = [KINDS[call.partition("(")[0]](call, Context(names, main_effects, meshes)) for call in side.calls]
+    return sorted(encoders, key=lambda each: each.turn)
 
 
 def _weights(source: Any, table: pd.DataFrame, kind: str) -> Array:

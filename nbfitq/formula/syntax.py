@@ -16,8 +16,7 @@ from ..limits import enforce
 from .names import STRING
 
 _PARSER = DefaultFormulaParser(feature_flags=set())
-_SPECIAL = re.compile(r"\b(offset|spatial|spatiotemporal|_group_)\(")
-_TIME = re.compile(r"spatiotemporal\((?:[^,]+,[^,]+,\s*|.*\btime=)(_v\d+_)[,)]")
+_CALL = re.compile(rf"{STRING}|(?<![\w.])(\w+)\(")
 _MARK = re.compile(rf"{STRING}|`[^`]*`|\|\||%in%|!(?=\s*(?:is_na)?\()|[][(){{}}|~^;]")
 _IN_PYTHON = {"^": "**", "%in%": " in ", "!": "~"}
 
@@ -38,23 +37,18 @@ class Side:
     fixed: tuple[Term, ...]
     offsets: tuple[str, ...]
     groups: tuple[Group, ...]
-    fields: tuple[str, ...]
+    calls: tuple[str, ...]  # smooths, fields and the like
 
     @property
     def groupings(self) -> list[str]:
         return [factor for group in self.groups for factor in group.grouping]
 
     @property
-    def times(self) -> list[str]:
-        """The columns that are the time of a field."""
-        return _TIME.findall("\n".join(self.fields))
-
-    @property
     def expressions(self) -> list[str]:
         """All the code that it evaluates."""
         factors = [factor.expr for term in self.fixed for factor in term.factors]
         slopes = [each for group in self.groups for each in parse_side(group.effects).expressions]
-        return [*factors, *self.offsets, *self.fields, *slopes, *self.groupings]
+        return [*factors, *self.offsets, *self.calls, *slopes, *self.groupings]
 
 
 def _marks(text: str) -> Iterator[tuple[re.Match[str], list[tuple[int, bool]]]]:
@@ -91,23 +85,26 @@ def with_python_operators(text: str, in_code: bool = False) -> str:
 
 
 @lru_cache(maxsize=256)
-def parse_side(text: str) -> Side:
+def parse_side(text: str, kinds: frozenset[str] = frozenset()) -> Side:
+    """`kinds` are the functions that make terms of their own."""
     if re.search(r"-\s*offset\(", text):
         raise FitqError("An offset cannot be subtracted. Put the sign inside it, as in + offset(-x).")
-    found: dict[str, list[Any]] = {"fixed": [], "offset": [], "_group_": [], "spatial": [], "spatiotemporal": []}
+    found: dict[str, list[Any]] = {"fixed": [], "offset": [], "_group_": [], "calls": []}
+    specials = {"offset", "_group_", *kinds}
     for term in parse_terms(_with_groups_as_calls(with_python_operators(text))):
-        special = [match for factor in term.factors if (match := _SPECIAL.search(factor.expr))]
+        special = [each for factor in term.factors for each in _CALL.finditer(factor.expr) if each[1] in specials]
         if special and (len(term.factors) > 1 or special[0].start()):
             raise FitqError(
-                "Offsets, random effects and fields must stand alone, joined to the other terms by +. "
-                "For a slope that varies by group, write (x | g)."
+                "Offsets, smooths, random effects and fields must stand alone, joined to the other terms by +. "
+                "For a slope that varies by group write (x | g), and for a curve, s(x, by=f)."
             )
-        found[special[0][1] if special else "fixed"].append(term.factors[0].expr if special else term)
+        kind = "fixed" if not special else "calls" if special[0][1] in kinds else special[0][1]
+        found[kind].append(term.factors[0].expr if special else term)
     offsets = tuple(f"({call.removeprefix('offset(')}" for call in found["offset"])
     groups = tuple(
         group for call in found["_group_"] for group in _groups(*ast.literal_eval(call.removeprefix("_group_")))
     )
-    return Side(tuple(found["fixed"]), offsets, groups, (*found["spatial"], *found["spatiotemporal"]))
+    return Side(tuple(found["fixed"]), offsets, groups, tuple(found["calls"]))
 
 
 def parse_terms(text: str) -> list[Term]:

@@ -1,10 +1,11 @@
-"""Random effects and fields: the terms that are integrated out of the likelihood."""
+"""Random effects, smooths and fields: the terms that are integrated out of the likelihood."""
 
 from .base import LatentTerm
 from .fields import Field, TimeField
 from .groups import Groups
 from .layout import Layout
 from .loadings import Loadings
+from .smooths import Smooth
 from .system import System
 
-__all__ = ["Field", "Groups", "LatentTerm", "Layout", "Loadings", "System", "TimeField"]
+__all__ = ["Field", "Groups", "LatentTerm", "Layout", "Loadings", "Smooth", "System", "TimeField"]

@@ -54,6 +54,18 @@ class LatentTerm:
         """What the user should know about such estimates."""
         return []
 
+    def rough_information(self, loading: Array, df: float, spread: float) -> Array:
+        """A guess at that of its loading's entries and then its correlations, from its effective df and a usual SD."""
+        informed, variances = self._informed(loading, df, spread)
+        rows, columns = np.nonzero(self.free)
+        others = np.ones(len(self.structure.correlations))
+        return np.diag(informed * np.r_[(1 + (rows == columns)) / variances[rows], others])
+
+    def _informed(self, loading: Array, df: float, spread: float) -> tuple[float, Array]:
+        """About how many units the data tell, and each effect's variance, kept away from zero."""
+        informed = max(df / self.width, 0.5) * max(df / (self.units * self.width), 0.4)
+        return informed, (loading * loading).sum(1) + (0.1 * spread) ** 2
+
     def frame(self, effects: Array) -> pd.DataFrame:
         """The effects (units × width), labelled."""
         raise NotImplementedError

@@ -55,6 +55,13 @@ class Field(LatentTerm):
             return ["The range is far longer than the study area, so it and the SD cannot be told apart."]
         return []
 
+    def rough_information(self, loading: Array, df: float, spread: float) -> Array:
+        """The data tell a field's SD over its range far better than either."""
+        informed, (variance,) = self._informed(loading, df, spread)
+        others = np.ones(len(self.structure.correlations) - 1)
+        lean = np.r_[np.copysign(variance**-0.5, loading[0, 0]), -0.7, 0 * others]
+        return informed * (2 * np.outer(lean, lean) + np.diag(np.r_[0, 0.3, others]))
+
     def frame(self, effects: Array) -> pd.DataFrame:
         x, y = np.tile(self.mesh.vertices, (len(effects) // len(self.mesh.vertices), 1)).T
         return pd.DataFrame({"x": x, "y": y, "effect": effects[:, 0]})

@@ -53,6 +53,31 @@ class Independent:
         return Precision(np.ones(self.size), 0.0)
 
 
+@dataclass(frozen=True, eq=False)
+class TwoPenalties:
+    """A sum of two diagonal penalties, over cos² and sin² of half the parameter.
+
+    Either may be infinite, as where a surface is straight in one direction, and that too is then an ordinary point.
+    """
+
+    shares: Array  # 2 × units
+    correlations: tuple[Correlation]
+
+    @property
+    def size(self) -> int:
+        return self.shares.shape[1]
+
+    @property
+    def pattern(self) -> tuple[Array, Array]:
+        return Independent(self.size).pattern
+
+    def at(self, correlations: Array) -> Precision:
+        (t,), sides = correlations, np.array([1, -1])
+        weights = 1 / (1 + sides * np.cos(t) + 1e-10)
+        entries, slope = weights @ self.shares, (sides * np.sin(t) * weights**2) @ self.shares
+        return Precision(entries, np.log(entries).sum(), [(slope, np.sum(slope / entries))])
+
+
 @dataclass(frozen=True)
 class _Chain:
     """Each unit depends on the one before. The entries are the diagonal, and then those just below it."""

@@ -69,4 +69,4 @@ def effects(spec: Spec, estimate: Estimate | None) -> dict[str, pd.DataFrame]:
     parts = part_names(spec)
     terms = [(parts[each.parameter], term) for each in spec.predictors for term in each.latent]
     pairs = zip(terms, estimate.effects if estimate else (), strict=True)
-    return {f"{part} {term.name}".strip(): term.frame(values) for (part, term), values in pairs}
+    return {f"{part} {term.name}".strip(): term.frame(values) for (part, term), values in pairs if term.is_random}

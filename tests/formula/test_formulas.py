@@ -55,7 +55,7 @@ def test_any_text_gives_a_model_or_our_error(start, pieces, end):
         ("yy ~ x", {}, {}, "Did you mean 'y'"),
         ("y ~ x + (1 | gg)", {}, {}, "Did you mean 'g'"),
         ("y ~ logg(x)", {}, {}, "no function 'logg'. Did you mean 'log'"),
-        ("y ~ s(x)", {}, {}, "ns"),
+        ("y ~ ti(x, z)", {}, {}, "use te"),
         ("y ~ x^2", {}, {}, r"I\(x\*\*2\)"),
         ("y ~ f + x**2", {}, {}, r"I\(x\*\*2\)"),
         ("y ~ x | g", {}, {}, "own brackets"),

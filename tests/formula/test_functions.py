@@ -96,11 +96,3 @@ def test_bad_arguments_name_their_cause(term, message):
 def test_a_users_own_function_or_column_of_the_same_name_comes_first():
     own = fq.fit("Temp ~ ns(Wind) + cut", AIR.assign(cut=AIR.Day), scope={"ns": np.sqrt})
     assert_allclose(own.coef, fq.fit("Temp ~ sqrt(Wind) + Day", AIR).coef)
-
-
-def test_the_spline_that_is_recommended_drops_no_column():
-    with pytest.raises(fq.FitqError, match="such as") as refusal:
-        fq.fit("Temp ~ te(Wind)", AIR)
-    assert (
-        fq.fit(f"Temp ~ {str(refusal.value).split('such as')[1][:-1]}".replace("(x", "(Wind"), AIR).coef.notna().all()
-    )

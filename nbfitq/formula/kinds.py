@@ -1,0 +1,12 @@
+"""The registry of the terms that are written as a call."""
+
+from .calls import CallEncoder
+from .fields import FieldEncoder, TimeFieldEncoder
+from .smooths import SmoothEncoder, TensorEncoder
+
+KINDS: dict[str, type[CallEncoder]] = {
+    "s": SmoothEncoder,
+    "te": TensorEncoder,
+    "spatial": FieldEncoder,
+    "spatiotemporal": TimeFieldEncoder,
+}

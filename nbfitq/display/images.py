@@ -1,8 +1,10 @@
 """Charts as images, for pages where no script runs."""
 
 import re
+import zlib
 from base64 import b64encode
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .painter import paint
@@ -29,12 +31,30 @@ def to_image(spec: ChartSpec) -> Image:
 def to_png(spec: ChartSpec) -> tuple[str, int]:
     """A PNG in base 64, which even an untrusted notebook shows, and the width to show it at."""
     svg, width = _drawing(spec)
-    return b64encode(paint("svg_to_png", svg, scale=1.5)).decode(), width
+    return b64encode(_recompressed(paint("svg_to_png", svg, scale=1.5))).decode(), width
 
 
 def _drawing(spec: ChartSpec) -> tuple[str, int]:
     svg = _compact(paint("vegalite_to_svg", spec, allowed_base_urls=[]).decode())
     return svg, round(float(re.findall(r'width="([\d.]+)"', svg[:400])[0]))
+
+
+def _recompressed(png: bytes) -> bytes:
+    """The same pixels in half the size, since vl-convert compresses for speed."""
+    chunks = list(_chunks(png))
+    pixels = zlib.decompress(b"".join(chunk[4:] for chunk in chunks if chunk.startswith(b"IDAT")))
+    *headers, end = (chunk for chunk in chunks if not chunk.startswith(b"IDAT"))
+    kept = [*headers, b"IDAT" + zlib.compress(pixels), end]
+    return png[:8] + b"".join((len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in kept)
+
+
+def _chunks(png: bytes) -> Iterator[bytes]:
+    """Each chunk's name and content, without the length before it and the checksum after."""
+    start = 8
+    while start < len(png):
+        end = start + 8 + int.from_bytes(png[start : start + 4])
+        yield png[start + 4 : end]
+        start = end + 4
 
 
 def _compact(svg: str) -> str:

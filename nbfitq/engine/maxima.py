@@ -4,6 +4,7 @@ The first search starts from the fit without them. Each further one is made only
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,12 @@ from ..latent import Layout
 from .fixed import FixedObjective
 from .gradient import profiled_information
 from .laplace import LaplaceObjective
-from .mode import Guess
 from .search import Optimum, Point, higher, maximise
 from .start import least_squares, with_rough_shapes
 
 TOLERANCE = 1e-7
 _LARGE = 30  # times the usual SDs, at which the effects are hardly shrunk
+_MUCH_LARGER = 1.3  # in their sum of squares
 
 
 def laplace_objective(fixed: FixedObjective, layout: Layout, base: Point, reml: bool) -> LaplaceObjective:
@@ -65,25 +66,74 @@ def _restarts(objective: LaplaceObjective, base: Optimum, fixed: Array, first: O
         return
     if not objective.reml and first.point.value < base.point.value - 1e-6:  # no variance at all would do better
         yield np.concatenate([base.point.x, usual(objective, 0.05)])
-    yield from _unshrunk(objective, first.point)
-
-
-def _unshrunk(objective: LaplaceObjective, point: Point) -> Iterator[Array]:
-    """Large SDs, and the coefficients that suit them, if those differ much from the ones at hand.
-
-    A predictor's slope within groups, or over short distances, may differ from its slope between them. There is then
-    one maximum near each, and a start from the fixed effects finds the second.
-    """
-    designs, x = objective.fixed.designs, point.x.copy()
-    large = usual(objective, _LARGE)[objective.loading_indices - objective.fixed.size]
-    x[objective.loading_indices] = large
-    probe = objective.evaluate_from(x, point.state.fixed, Guess(0 * point.state.mode.v), 0.1)
-    if probe is None or not len(indices := objective.fixed.indices(designs)):
+    if not any(term.is_random for term in objective.layout.terms):
         return
-    information, _ = profiled_information(objective.fixed.only(designs, x), probe.state.mode, probe.state.loadings)
+    is_fragile = _is_small(objective) and (not first.converged or _is_near_singular(objective, first.point))
+    unshrunk = _unshrunk(objective, first.point)
+    if unshrunk and (is_fragile or unshrunk.differs):
+        yield unshrunk.x
+    if is_fragile:
+        yield from (np.concatenate([fixed, each]) for each in _lopsided(objective))
+
+
+def _is_small(objective: LaplaceObjective) -> bool:
+    """In rows or in groups. Much data leave a likelihood with one peak in its variances."""
+    return len(objective.likelihood) <= 2000 or min(term.units for term in objective.layout.terms) <= 30
+
+
+def _is_near_singular(objective: LaplaceObjective, point: Point) -> bool:
+    terms = zip(objective.layout.terms, point.state.loadings.each, objective.spreads, strict=True)
+    return any(np.linalg.svd(loading)[1][-1] < 0.1 * spread for term, loading, spread in terms if term.is_random)
+
+
+class _Unshrunk(NamedTuple):
+    x: Array
+    differs: bool
+
+
+def _unshrunk(objective: LaplaceObjective, point: Point) -> _Unshrunk | None:
+    """A start with large SDs and the coefficients that suit them, and whether it may lead to another maximum.
+
+    A predictor's slope within groups, or over short distances, may differ from its slope between them. A start from
+    the fixed effects finds a maximum near the slope between. There can be another near the slope within only if that
+    fits the rows better, and needs much larger effects.
+    """
+    x, fixed, system = point.x.copy(), objective.fixed, objective.system
+    random = np.repeat(
+        [term.is_random for term in objective.layout.terms], [each.sum() for each in objective.layout.free]
+    )
+    loadings = objective.loading_indices[random]
+    x[loadings] = usual(objective, _LARGE)[loadings - fixed.size]
+    probe = objective.evaluate_from(x, point.state.fixed, None, 0.1)
+    if probe is None:
+        return None
+    mode, indices = probe.state.mode, fixed.indices(fixed.designs)
+    information, absorbed = profiled_information(fixed.only(fixed.designs, x), mode, probe.state.loadings)
     step = np.linalg.lstsq(information, probe.gradient[indices], 1e-12)[0]
+    prior = system.prior(objective.layout.precisions(x[fixed.size :]))
+    before, after = (
+        np.array([each.sum() for each in system.by_term(v * system.times_prior(prior, v))])
+        for v in (mode.v, mode.v - absorbed @ step)
+    )
     x[indices] += step
-    yield x
+    x[loadings] /= 6
+    return _Unshrunk(x, bool(step @ probe.gradient[indices] > 2 and np.any(after > _MUCH_LARGER * before)))
+
+
+def _lopsided(objective: LaplaceObjective) -> Iterator[Array]:
+    """Hyperparameters with the effects perfectly correlated, in either sense, or with one term doing all the work."""
+    layout = objective.layout
+    loadings, starts = layout.loadings(usual(objective)), [each.start for each in layout.correlations.values()]
+    if any(term.width > 1 for term in layout.terms):
+        for sign in (1, -1):
+            tilted = [0.1 * each for each in loadings]
+            for loading, own in zip(tilted, loadings, strict=True):
+                loading[:, 0] = own[0, 0] * sign ** np.arange(len(own))
+            yield layout.pack(tilted, starts)
+    random = [number for number, term in enumerate(layout.terms) if term.is_random]
+    for chosen in random[:4] if len(random) > 1 else ():
+        shares = [0.05 if number in random and number != chosen else 2 for number in range(len(loadings))]
+        yield layout.pack([share * each for share, each in zip(shares, loadings, strict=True)], starts)
 
 
 def _better(objective: LaplaceObjective, best: Optimum | None, x: Array) -> Optimum | None:

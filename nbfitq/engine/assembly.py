@@ -37,7 +37,9 @@ def estimate_spec(spec: Spec, start: Estimate | None = None, errors: bool = True
             )
             warm = _carried_over(start, part, regression)
             found.append(fitting.fit(regression, warm, spec.integration, spec.cov if errors else None, clusters))
-        return spec, _joined(spec, found)
+        estimate = _joined(spec, found)
+    is_checked = estimate.integration != "laplace" or (spec.integration != "laplace" and not quadrature_obstacle(spec))
+    return spec, estimate if is_checked else replace(estimate, unchecked=True)
 
 
 def adopt(spec: Spec, known: Known, at_maximum: bool = True) -> Estimate:

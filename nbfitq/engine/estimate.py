@@ -10,6 +10,8 @@ from ..arrays import Array
 from ..spec import Predictor
 from .posterior import Posterior
 
+_NOTABLE_SHIFT = 0.5  # standard errors
+
 
 class Problem(NamedTuple):
     """Why a fit did not converge."""
@@ -35,6 +37,7 @@ class Estimate:
     df: float  # the number of all estimated parameters
     effective_df: Sequence[float] = ()  # of each latent term
     integration: str = ""  # "laplace" or "quadrature", if the integral over latent terms is not exact
+    unchecked: bool = False  # it is Laplace's, and quadrature did not confirm it
     cov_type: str = "model"  # or what replaced the inverse information: "robust", "clustered by site", ...
     test_df: float = np.inf  # of the t distribution for tests of the coefficients
     exact: bool = False  # the fit passes through every point, so the likelihood has no maximum
@@ -49,6 +52,19 @@ class Estimate:
     def at_maximum(self) -> bool:
         """Or at the limit that separation leads to, where the likelihood is finite."""
         return all(each.separated for each in self.problems)
+
+    @property
+    def cautions(self) -> list[str]:
+        """Where Laplace's approximation could not be checked by quadrature, and looks to be far off. It costs work."""
+        if not self.unchecked or self.problems or not np.isfinite(self.posterior.root).all():
+            return []
+        shifts = self.posterior.laplace_error.shifts
+        return [
+            f"Laplace's approximation is rough here: the SD of {name} may be too {'small' if shift > 0 else 'large'}, "
+            f"by some {abs(shift):.1f} of its standard error, and the coefficients are then a little off too."
+            for name, shift in shifts.items()
+            if abs(shift) >= _NOTABLE_SHIFT
+        ]
 
     def on(self, predictors: Sequence[Predictor], random: bool = True) -> "Estimate":
         """With the linear predictors of any rows."""

@@ -26,7 +26,7 @@ def laplace_error(objective: LaplaceObjective, point: Point, root: Array) -> Lap
     for term, place in zip(layout.terms, layout.loading_places, strict=True):
         direction = np.zeros(len(point.x))
         direction[objective.fixed.size :][place] = point.x[objective.fixed.size :][place]
-        if direction.any() and (moved := objective.evaluate(point.x + 0.01 * direction, point)):
+        if term.is_random and direction.any() and (moved := objective.evaluate(point.x + 0.01 * direction, point)):
             slope = (_next_term(objective, moved) - error) / 0.01  # in the log of the SD
             directions[term.name] = slope, direction @ root / (direction @ direction)
     step = sum(slope * spread for slope, spread in directions.values())

@@ -27,7 +27,7 @@ SEPARATED_WITHIN_GROUPS = Problem(
 )
 COLLAPSED_SPREAD = Problem(
     "The spread of some rows has gone to zero, because the mean can pass through them, so the likelihood has no "
-    "maximum. Merge the rare levels in the formula for phi, or drop the term."
+    "maximum. Merge any rare levels in a formula for phi or, if many responses are tied, use another family."
 )
 
 
@@ -46,7 +46,9 @@ def separation(regression: Regression, fixed: FixedObjective, step: Array) -> It
         return
     for number in fixed.saturating:
         if not regression.likelihood.parameters[number].may_vanish and number <= regression.likelihood.main:
-            yield from _separated(regression, number, fixed.moves(step, [number]) > MOVING)
+            certain, design = fixed.moves(step, [number]) > MOVING, regression.numbered[number].design
+            if np.any(certain):
+                yield _separated(design, number, _undetermined(design, certain), certain)
 
 
 def other_limits(regression: Regression, etas: list[PerRow], scores: dict[int, PerRow]) -> Iterator[Limit]:
@@ -57,9 +59,10 @@ def other_limits(regression: Regression, etas: list[PerRow], scores: dict[int, P
         if not predictor.design.names or not (parameter.may_vanish or number > likelihood.main):
             continue
         silent = np.abs(scores[number]) < 1e-5 * regression.observed.counts
-        if parameter.may_vanish and (certain := silent & (etas[number] > 5)).any():
-            yield from _separated(regression, number, certain)
-        if len(columns := _undetermined(predictor.design, silent)):
+        columns, certain = _undetermined(predictor.design, silent), silent & (etas[number] > 5)
+        if len(columns) and parameter.may_vanish and certain.any():
+            yield _separated(predictor.design, number, columns, certain)
+        elif len(columns):
             meaning = parameter.at_lower or parameter.at_upper or "they say nothing more about it"
             rows = "every row" if silent.all() else plural(silent.sum(), "row")
             names = listing((predictor.design.names[k] for k in columns), 4)
@@ -72,7 +75,8 @@ def other_limits(regression: Regression, etas: list[PerRow], scores: dict[int, P
 
 def has_collapsed(regression: Regression, etas: list[PerRow]) -> bool:
     likelihood, y = regression.likelihood, regression.observed.y
-    if likelihood.family.measure != "continuous" or max(regression.numbered) <= likelihood.main:
+    may_collapse = max(regression.numbered) > likelihood.main or not likelihood.family.log_concave
+    if likelihood.family.measure != "continuous" or not may_collapse:
         return False
     at = likelihood.values(etas)
     size = np.abs(y) + np.ptp(y) * (likelihood.family.links[0] == "identity")
@@ -103,13 +107,9 @@ def latent_at_limits(layout: Layout, hyperparameters: Array, share_fitted: float
             yield from term.remarks(hyperparameters[places])
 
 
-def _separated(regression: Regression, number: int, certain: PerRow) -> Iterator[Limit]:
-    design = regression.numbered[number].design
-    if not np.any(certain):
-        return
-    if not len(columns := _undetermined(design, certain)):
-        yield Limit(number, columns, UNCONVERGED)
-        return
+def _separated(design: Design, number: int, columns: Array, certain: Array) -> Limit:
+    if not len(columns):
+        return Limit(number, columns, UNCONVERGED)
     terms = [term for term in design.terms if set(term.columns) & set(columns)]
     names = [term.name for term in terms if term.factors] or [term.name for term in terms]
     text = (
@@ -117,7 +117,7 @@ def _separated(regression: Regression, number: int, certain: PerRow) -> Iterator
         f"finite estimate for {listing((design.names[k] for k in columns), 4)}. Merge levels, drop the term, or make a "
         "factor a random effect."
     )
-    yield Limit(number, columns, Problem(text, tuple(names)))
+    return Limit(number, columns, Problem(text, tuple(names)))
 
 
 def _undetermined(design: Design, silent: Array) -> Array:

@@ -152,6 +152,9 @@ def _between(left: Any, right: Any, weights: PerRow) -> Array:
     """left' W right, by a pass over the wider design for each column of the narrower."""
     if isinstance(left, Constant) > isinstance(right, Constant) or 0 < left.shape[1] < right.shape[1]:
         return _between(right, left, weights).T
+    if isinstance(left, Constant):
+        return left.gram(weights)
+    weights = np.broadcast_to(weights, left.shape[0])
     if isinstance(right, Constant):
         return left.cross(weights)[:, None]
     columns = [left.cross(weights * right.column(number)) for number in range(right.shape[1])]

@@ -10,12 +10,12 @@ from .likelihood import Likelihood
 from .maxima import TOLERANCE
 from .nesting import Nesting, find_nesting
 from .quadrature import NODES, QuadratureObjective
-from .search import Optimum, Point, covariance_at, maximise
+from .search import Objective, Optimum, Point, covariance_at, maximise
 
 INTEGRATIONS = ("auto", "laplace", "quadrature")
 # Laplace's is accurate if quadrature would move no estimate, in standard errors, nor the log-likelihood by these.
 _ACCURATE_SHIFT, _ACCURATE_GAIN = 0.1, 0.25
-_RULE_ERROR = 0.004  # in the log-likelihood, below which more nodes are not needed
+_RULE_SHIFT, _RULE_ERROR = 0.01, 0.004  # below which more nodes are not needed
 _MOST_POINTS, _MOST_IN_A_GROUP = 3e8, 1e7  # rows times nodes
 
 
@@ -57,13 +57,15 @@ def _plan(likelihood: Likelihood, layout: Layout) -> tuple[Nesting | None, list[
 
 def _is_plainly_accurate(laplace: LaplaceObjective, nesting: Nesting, nodes: int, rough: Optimum) -> bool:
     """By one evaluation with few nodes, which is enough where the integrand is nearly normal."""
-    point, covariance = (
-        QuadratureObjective(laplace, nesting, nodes).around(rough.point, 1),
-        covariance_at(rough, laplace),
-    )
-    shifts = np.abs(covariance @ (point.gradient - rough.point.gradient)) / (np.sqrt(covariance.diagonal()) + 1e-300)
-    gain = abs(point.value - rough.point.value)
-    return rough.converged and gain < 0.6 * _ACCURATE_GAIN and shifts.max() < 0.6 * _ACCURATE_SHIFT
+    gain, shift = _difference(QuadratureObjective(laplace, nesting, nodes).around(rough.point, 1), rough, laplace)
+    return rough.converged and gain < 0.6 * _ACCURATE_GAIN and shift < 0.6 * _ACCURATE_SHIFT
+
+
+def _difference(finer: Point, optimum: Optimum, objective: Objective) -> tuple[float, float]:
+    """How far a finer rule would move the log-likelihood, and the most that it would move an estimate, in SEs."""
+    covariance = covariance_at(optimum, objective)
+    shifts = np.abs(covariance @ (finer.gradient - optimum.point.gradient)) / (np.sqrt(covariance.diagonal()) + 1e-300)
+    return abs(finer.value - optimum.point.value), shifts.max()
 
 
 def _is_accurate(rough: Optimum, found: Integrated) -> bool:
@@ -83,9 +85,11 @@ def _by_quadrature(laplace: LaplaceObjective, nesting: Nesting, ladder: list[int
     for rule, finer in zip(rules[first:], [*rules[first + 1 :], rules[-2]], strict=True):
         optimum = maximise(rule, rule.around(start, 2), 1e-5)
         start = optimum.point.state.laplace
-        error = abs(finer.around(start, 0).value - optimum.point.value)
-        if error < _RULE_ERROR and optimum.converged:
+        error, shift = _difference(finer.around(start, 1), optimum, rule)
+        if error < _RULE_ERROR and shift < _RULE_SHIFT and optimum.converged:
             return Integrated(rule, optimum)
+        if rule.is_hopeless(optimum.point):
+            break
     return Integrated(rule, optimum, error)
 
 

@@ -70,10 +70,15 @@ def _restarts(objective: LaplaceObjective, base: Optimum, fixed: Array, first: O
         return
     is_fragile = _is_small(objective) and (not first.converged or _is_near_singular(objective, first.point))
     unshrunk = _unshrunk(objective, first.point)
-    if unshrunk and (is_fragile or unshrunk.differs):
+    if is_fragile or unshrunk.differs:
         yield unshrunk.x
     if is_fragile:
         yield from (np.concatenate([fixed, each]) for each in _lopsided(objective))
+    found = first.point.x[: objective.fixed.size]
+    if _is_small(objective) and (is_fragile or _off_limits(objective.fixed, found) is not found):
+        hyperparameters = _off_zero(objective, first.point.x)[len(found) :]
+        for given in objective.likelihood.family.other_starts(objective.likelihood.observed.y):
+            yield np.concatenate([with_rough_shapes(objective.fixed, found, given), hyperparameters])
 
 
 def _is_small(objective: LaplaceObjective) -> bool:
@@ -91,7 +96,7 @@ class _Unshrunk(NamedTuple):
     differs: bool
 
 
-def _unshrunk(objective: LaplaceObjective, point: Point) -> _Unshrunk | None:
+def _unshrunk(objective: LaplaceObjective, point: Point) -> _Unshrunk:
     """A start with large SDs and the coefficients that suit them, and whether it may lead to another maximum.
 
     A predictor's slope within groups, or over short distances, may differ from its slope between them. A start from
@@ -104,9 +109,10 @@ def _unshrunk(objective: LaplaceObjective, point: Point) -> _Unshrunk | None:
     )
     loadings = objective.loading_indices[random]
     x[loadings] = usual(objective, _LARGE)[loadings - fixed.size]
-    probe = objective.evaluate_from(x, point.state.fixed, None, 0.1)
+    probe = objective.evaluate_from(x.copy(), point.state.fixed, None, 0.1)
+    x[loadings] /= 6
     if probe is None:
-        return None
+        return _Unshrunk(x, _is_small(objective))
     mode, indices = probe.state.mode, fixed.indices(fixed.designs)
     information, absorbed = profiled_information(fixed.only(fixed.designs, x), mode, probe.state.loadings)
     step = np.linalg.lstsq(information, probe.gradient[indices], 1e-12)[0]
@@ -116,12 +122,11 @@ def _unshrunk(objective: LaplaceObjective, point: Point) -> _Unshrunk | None:
         for v in (mode.v, mode.v - absorbed @ step)
     )
     x[indices] += step
-    x[loadings] /= 6
     return _Unshrunk(x, bool(step @ probe.gradient[indices] > 2 and np.any(after > _MUCH_LARGER * before)))
 
 
 def _lopsided(objective: LaplaceObjective) -> Iterator[Array]:
-    """Hyperparameters with the effects perfectly correlated, in either sense, or with one term doing all the work."""
+    """Hyperparameters with effects perfectly correlated, with one term doing all the work, or with other ranges."""
     layout = objective.layout
     loadings, starts = layout.loadings(usual(objective)), [each.start for each in layout.correlations.values()]
     if any(term.width > 1 for term in layout.terms):
@@ -130,6 +135,8 @@ def _lopsided(objective: LaplaceObjective) -> Iterator[Array]:
             for loading, own in zip(tilted, loadings, strict=True):
                 loading[:, 0] = own[0, 0] * sign ** np.arange(len(own))
             yield layout.pack(tilted, starts)
+    for times in (0.5, 1.8) if starts else ():
+        yield layout.pack(loadings, [times * each for each in starts])
     random = [number for number, term in enumerate(layout.terms) if term.is_random]
     for chosen in random[:4] if len(random) > 1 else ():
         shares = [0.05 if number in random and number != chosen else 2 for number in range(len(loadings))]
@@ -158,10 +165,11 @@ def _off_limits(fixed: FixedObjective, x: Array) -> Array:
     """A shape or inflation at its limit is flat there, yet may belong elsewhere once latent terms enter."""
     if len(fixed.matrices) == 1:
         return x
-    x, main = x.copy(), fixed.likelihood.main
+    main = fixed.likelihood.main
     found, rough = fixed.predictors(x), fixed.predictors(with_rough_shapes(fixed, x))
     for number, matrix in fixed.matrices.items():
         if number != main and np.max(np.abs(found[number] - rough[number])) > 6:
+            x = x.copy()
             nearer = np.clip(found[number], rough[number] - 2, rough[number] + 2)
             x[fixed.places[number]] = least_squares(matrix, nearer - fixed.offsets[number])
     return x

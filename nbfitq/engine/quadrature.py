@@ -101,9 +101,9 @@ class QuadratureObjective(Objective):
         if max(self.laplace.system.owners) <= self.likelihood.main:  # then the chunks had only the kernel
             constant = self.likelihood.constant(state.fixed, wanted)
             value += constant.value
-            for number in (each for each in self.fixed.matrices if (each,) in constant):
-                gradient[self.fixed.places[number]] += self.fixed.matrices[number].cross(constant[number,])
-                scores[number] += constant[number,]
+            slopes = {number: np.broadcast_to(constant[number,], len(self.likelihood)) for number in scores}
+            gradient[: self.fixed.size] += self.fixed.cross(slopes) if order else 0
+            scores = {number: own + slopes[number] for number, own in scores.items()}
             information[: self.fixed.size, : self.fixed.size] -= self.fixed.gram(constant)
         # The gradient holds the nodes still, and so differs from the value's by the error of the rule.
         return Point(laplace.x, value, gradient, 0.01, QuadratureState(laplace, scores, information))

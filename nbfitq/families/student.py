@@ -1,5 +1,7 @@
 """Student's t distribution, with centre mu, scale phi and df degrees of freedom."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -26,6 +28,10 @@ class Student(Family):
     deviance_depends_on = ("phi", "df")
     support = "finite numbers"
     log_concave = False
+
+    def shapes_for(self, y: Array, w: PerRow) -> tuple[Parameter, ...]:
+        """With many tied responses the likelihood grows without end as the scale shrinks."""
+        return replace(self.shapes[0], lower=1e-10 * np.ptp(y) + 1e-150), self.shapes[1]
 
     def outside(self, y: Array, w: PerRow) -> Array:
         return ~np.isfinite(y)

@@ -111,7 +111,7 @@ class Model(Fitted, Result):
     @property
     def notes(self) -> tuple[str, ...]:
         found = [*self.problems, *self.spec.notes, *self.remarks]
-        found += [*self.estimate.notes, *self._aliased(self.estimate)] if self.estimate else []
+        found += [*self.estimate.notes, *self.estimate.cautions, *self._aliased(self.estimate)] if self.estimate else []
         if self.training:
             found.append(f"Judged on {plural(len(self.rows), 'row')} that the model was not fitted to.")
         return tuple(dict.fromkeys(found))

@@ -89,7 +89,9 @@ def test_a_start_under_the_inverse_link():
 def test_a_level_too_rare_for_the_starting_sample(family, effect):
     rng, rare = np.random.default_rng(1), np.arange(60_000) % 30_000 == 7
     mean = effect * rare if family == "gaussian" else np.exp(effect * rare)
-    y = {"gaussian": rng.normal(mean), "gamma": mean * rng.gamma(5, 0.2, len(rare))}.get(family, rng.poisson(np.abs(mean)))
+    y = {"gaussian": rng.normal(mean), "gamma": mean * rng.gamma(5, 0.2, len(rare))}.get(
+        family, rng.poisson(np.abs(mean))
+    )
     model = fq.fit("y ~ rare", {"y": y, "rare": rare}, family)
     assert model.converged
     assert_allclose(model.predict({"rare": [False, True]}), [y[~rare].mean(), y[rare].mean()], rtol=1e-5, atol=1e-6)
@@ -101,7 +103,9 @@ def test_huge_counts_are_fitted_as_the_gamma_amounts_that_they_become(family, sc
     frame = table("gamma").assign(y=lambda d: np.ceil(d.y * scale))
     counts, amounts = fq.fit("y ~ x", frame, family), fq.fit("y ~ x", frame, "gamma")
     assert counts.converged and not counts.notes
-    assert_allclose([counts.shape["phi"], counts.loglik, *counts.coef], [amounts.shape["phi"], amounts.loglik, *amounts.coef], 1e-3)
+    assert_allclose(
+        [counts.shape["phi"], counts.loglik, *counts.coef], [amounts.shape["phi"], amounts.loglik, *amounts.coef], 1e-3
+    )
 
 
 def test_a_huge_size_is_no_limit_beside_huger_counts():
@@ -112,7 +116,9 @@ def test_a_huge_size_is_no_limit_beside_huger_counts():
 
 
 @pytest.mark.parametrize("terms", ["", " + (1 | g)"])
-@pytest.mark.parametrize(("family", "x", "y"), [("poisson", -999_999, 0), ("binomial", 99_999, 1), ("binomial", -1e9, 0)])
+@pytest.mark.parametrize(
+    ("family", "x", "y"), [("poisson", -999_999, 0), ("binomial", 99_999, 1), ("binomial", -1e9, 0)]
+)
 def test_one_extreme_value_that_agrees_with_the_rest_is_not_separation(family, x, y, terms):
     frame = table(family, 300, group_sd=0.5)
     frame.loc[0, ["x", "y"]] = x, y

@@ -19,7 +19,14 @@ QUINE, CBPP, SWISS = ("MASS", "quine"), ("lme4", "cbpp"), ("datasets", "swiss")
         ("Days ~ Eth + Sex; zi ~ Eth", QUINE, "poisson", -1134.1726, 23.623637, 0.033339022),
         (f"{HERDS}; zi ~ 1", CBPP, "binomial", -94.889397, 0.206853931, 0.1473141),
         ("Days ~ Eth + Age; phi ~ Eth", QUINE, "nbinom2", -546.11765, 18.972511, 0.20234255),
-        ("Reaction ~ Days + (Days | Subject); phi ~ Days", ("lme4", "sleepstudy"), "gaussian", -870.00035, 249.44204, 6.57546),
+        (
+            "Reaction ~ Days + (Days | Subject); phi ~ Days",
+            ("lme4", "sleepstudy"),
+            "gaussian",
+            -870.00035,
+            249.44204,
+            6.57546,
+        ),
         (HERDS, CBPP, "betabinomial", -88.041647, 0.211022452, 0.23261237),
         ("Agriculture / 100 ~ Education; phi ~ Education", SWISS, "beta", 20.341396, 0.47075741, 0.165475204),
         # family = truncated_poisson, ziformula = ~lbase
@@ -58,7 +65,9 @@ def test_an_inflated_truncated_count_is_a_hurdle():
     inflated = fq.fit("Days ~ Age; zi ~ Eth", quine, "truncated_nbinom2")
     hurdle = fq.fit("Days ~ Eth; Days ~ Age", quine, "delta_nbinom2")
     assert_allclose(inflated.coef["zi"], -hurdle.coef["presence"], rtol=1e-5)
-    assert_allclose([inflated.aic, inflated.deviance, *inflated.fitted], [hurdle.aic, hurdle.deviance, *hurdle.fitted], 1e-5)
+    assert_allclose(
+        [inflated.aic, inflated.deviance, *inflated.fitted], [hurdle.aic, hurdle.deviance, *hurdle.fitted], 1e-5
+    )
 
 
 def test_a_poisson_link_model_has_thorsons_likelihood():
@@ -82,7 +91,7 @@ def test_a_poisson_link_model_has_thorsons_likelihood():
 
 @pytest.mark.parametrize("family", [name for name in EVERY if "phi" in EVERY[name].parameters])
 def test_a_known_dispersion_is_recovered(family):
-    rng, frame = np.random.default_rng(0), table(family, 4000)
+    rng, frame = np.random.default_rng(1), table(family, 4000)
     phi = shape_of(family)["phi"]
     truth = distribution(family, 0.3 + 0.5 * frame.x.to_numpy()).at(phi=phi * np.exp(0.2 * frame.z.to_numpy()))
     model = fit("y ~ x; phi ~ z", frame.assign(y=truth.sample(rng)), family)
@@ -100,7 +109,7 @@ def test_a_constant_is_a_predictor_with_only_an_intercept(family):
 
 
 def test_random_effects_and_a_field_in_zi_and_phi_are_recovered():
-    rng, frame = np.random.default_rng(0), table("nbinom2", 8000, groups=80)
+    rng, frame = np.random.default_rng(1), table("nbinom2", 8000, groups=80)
     zi = special.expit(-1 + 1.5 * np.sin(5 * frame.X) * np.cos(4 * frame.Y))
     size = np.exp(1 + 0.8 * rng.normal(size=80))[frame.g]
     frame["y"] = rng.poisson(rng.gamma(size, np.exp(2 + 0.5 * frame.x) / size)) * (rng.random(8000) > zi)

@@ -1,5 +1,6 @@
 """`compare_deviance`: the share of a reduced model's deviance that a model explains."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..adapters import as_model
+from ..arrays import Values, close
 from ..display.formats import number, percent
 from ..display.parts import Column, Part, Reading, Table
 from ..display.result import Result
 from ..errors import FitqError, plural
 from ..formula import caller_scope, respecify
+from ..formula.syntax import split
 from ..model import Model
 from .shared.comparing import caveats
 from .shared.comparing.lineup import line_up
@@ -27,8 +30,9 @@ from .shared.comparing.refits import (
     is_intercept_only,
     shape_text,
 )
-from .shared.comparing.scales import close
 from .shared.comparing.wording import deviance_digits
+
+_ZI, _PHI = (re.compile(rf"(^|;)\s*{name}\s*~") for name in ("zi", "phi"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,7 @@ class DevianceComparison(Result):
     deviance: float
     deviance_reduced: float
     deviance_explained: float
-    fixed: dict[str, float]
+    fixed: dict[str, float | pd.Series]
     notes: tuple[str, ...] = ()
 
     title = "Deviance explained"
@@ -96,7 +100,8 @@ def compare_deviance(model: Any, reduced: Any = None, *, new_data: Any = None) -
 
     reduced: a model or a formula. By default it is the intercept-only model, with the same offset. It is refitted on
         the model's rows, with its weights, and with any parameter that the deviance depends on (the Tweedie power, the
-        negative binomial's phi) held at the model's value. So swapping the two can change the answer.
+        negative binomial's phi) held at the model's value, which with `phi ~` is its value in each row. So swapping
+        the two can change the answer.
     new_data: judge both models on these held-out rows.
 
     The result has `deviance`, `deviance_reduced`, `difference`, `deviance_explained`, `reduced` (the refit) and `fixed`
@@ -119,21 +124,36 @@ def compare_deviance(model: Any, reduced: Any = None, *, new_data: Any = None) -
     if new_data is not None:
         given = {name: each.on(new_data) for name, each in given.items()}
     full, reduced, notes = _with_null(given["model"]) if reduced is None else _with_reduced(given)
-    fixed = deviance_shape(full)
+    held = deviance_shape(full, *given.values())
     notes += caveats.refitted_by_ml(given, {"model": full, "reduced": reduced})
     if plainly_refitted:
         notes.append("The reduced model was fitted by plain maximum likelihood, unlike the model.")
     share = explained(full.deviance, reduced.deviance)
-    return DevianceComparison(
-        full, reduced, full.deviance, reduced.deviance, share, fixed, (*notes, *_caveats(full, reduced, fixed))
-    )
+    fixed = {name: _value_of(full, name) for name in held}
+    notes += _caveats(full, reduced, held)
+    return DevianceComparison(full, reduced, full.deviance, reduced.deviance, share, fixed, tuple(notes))
+
+
+def _value_of(model: Model, name: str) -> float | pd.Series:
+    if name in model.shape:
+        return model.shape[name]
+    return pd.Series(model.distribution.values[name], model.rows.index, name=name, copy=True)
 
 
 def _from_formula(model: Model, formula: Any, scope: Mapping[str, Any]) -> Model:
     origin = model.training or model
-    spec = replace(respecify(origin.spec, formula, scope), reml=False).holding(deviance_shape(origin))
-    fitted = origin.related(spec)
+    spec = replace(respecify(origin.spec, _with_inflation(model, formula), scope), reml=False)
+    fitted = origin.related(spec.holding(deviance_shape(origin)) if spec.family == model.family else spec)
     return fitted.on(model.rows.frame()) if model.training else fitted
+
+
+def _with_inflation(model: Model, formula: Any) -> Any:
+    """Where the model has a formula for its extra zeros, a reduced one that has none keeps only their intercept."""
+    pieces = [formula] if isinstance(formula, str) else list(formula)
+    sides = [side for piece in pieces for side in split(str(piece), ";")]
+    if not _ZI.search(model.formula) or any(map(_ZI.search, sides)) or sum(not _PHI.search(s) for s in sides) > 1:
+        return formula
+    return [*pieces, "zi ~ 1"]
 
 
 def _with_null(model: Model) -> tuple[Model, Model, list[str]]:
@@ -160,12 +180,12 @@ def _with_reduced(given: Mapping[str, Model]) -> tuple[Model, Model, list[str]]:
     if lineup.paired and not (close(ours.weights, theirs.weights) and close(ours.counts, theirs.counts)):
         if not (reduced.in_sample and can_refit(reduced)):
             raise FitqError("The two models have different weights. Give them the same weights.")
-        reduced = reduced.refit(replace(reduced.spec, observed=ours).holding(deviance_shape(model)))
+        reduced = reduced.refit(replace(reduced.spec, observed=ours).holding(deviance_shape(model, reduced)))
         notes.append("The reduced model had other weights, and was refitted with the model's.")
-    return model, at_shape(reduced, deviance_shape(model)), notes
+    return model, at_shape(reduced, deviance_shape(model, reduced)), notes
 
 
-def _caveats(model: Model, reduced: Model, fixed: Mapping[str, float]) -> Iterator[str]:
+def _caveats(model: Model, reduced: Model, fixed: Values) -> Iterator[str]:
     if fixed:
         how = "was refitted" if can_refit(reduced) else "cannot be refitted, so its predictions are judged"
         yield f"The reduced model {how} at the model's {shape_text(fixed)}, on which the deviance depends."
@@ -177,18 +197,14 @@ def _caveats(model: Model, reduced: Model, fixed: Mapping[str, float]) -> Iterat
             "explain. The difference is of conditional deviances, and has no chi-squared test."
         )
     counted = not (model.why_not("df") or reduced.why_not("df"))
-    if counted and _rank(reduced) > _rank(model) > 0:
+    if counted and reduced.rank > model.rank > 0:
         yield "The reduced model has more coefficients than the model. The fuller model goes first."
-    if model.spec.predictors and reduced.spec.predictors and has_offset(model) != has_offset(reduced):
+    if model.has_coefficients and reduced.has_coefficients and has_offset(model) != has_offset(reduced):
         yield "Only one of the two models has an offset, so the difference includes what the offset explains."
     if not model.in_sample:
         source = "these rows, since the model's own are not known" if reduced.in_sample else "the training rows"
         yield f"The reduced model was fitted to {source}."
-    if impossible := np.isinf(model.deviance) and np.isinf(model.distribution.deviance(model.observed.y)).sum():
+    if impossible := np.isinf(model.deviance) and np.isinf(model.deviances()).sum():
         yield f"The deviance is infinite because the model rules out what was observed in {plural(impossible, 'row')}."
     yield from model.notes
     yield from (f"Reduced model: {problem}" for problem in reduced.problems)
-
-
-def _rank(model: Model) -> float:
-    return model.rank

@@ -28,21 +28,27 @@ def load_ipython_extension(shell: Any) -> None:
             depth:   density ~ depth + I(depth**2)
             spatial: density ~ depth + I(depth**2) + spatial(X, Y, cutoff=20)
             hurdle:  density ~ depth; density ~ 1  --family delta_gamma
+            spread:  density ~ depth
+                     phi ~ depth
             earlier_fit
 
         The data is a variable or an expression, such as `pcod[pcod.year > 2011]`. A line is a formula, or a model
-        fitted earlier by nbfitq or statsmodels. A line that ends in + goes on to the next. Formulas run as Python code.
+        fitted earlier by nbfitq or statsmodels. A line that ends in + goes on to the next, and one that begins with
+        zi ~ or phi ~ belongs to the model above. Formulas run as Python code.
 
         For every model, or after a formula for that one:
 
-          --family NAME        gaussian (the default), binomial, poisson, nbinom1, nbinom2, gamma, lognormal,
-                               gengamma, tweedie, delta_gamma, delta_lognormal or delta_gengamma
-          --link NAME          such as probit; two names for the parts of a delta model
+          --family NAME        gaussian (the default), binomial, poisson, nbinom2, gamma, tweedie, beta, delta_gamma
+                               or any other of `fit`
+          --link NAME          such as probit; for a delta model, poisson or a name for each part
           --weights COLUMN     trials, exposure or precision
           --freq-weights COLUMN
                                how many times each row was observed
           --hold p=1.5         shape parameters to fix
           --reml               fit by REML; the table still compares by ML
+          --integration NAME   of random effects: laplace or quadrature
+          --cov NAME           of the coefficients: model or robust
+          --cluster COLUMN     clustered standard errors
 
         On the first line only:
 

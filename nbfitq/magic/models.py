@@ -20,6 +20,7 @@ from ..model import Model
 from .syntax import FIT_OPTIONS, Expand, Line, read_line
 
 _FAMILY_BOUND = ("link", "hold", "reml")  # a line with a family of its own does not inherit these
+_ERRORS = {"cov", "cluster"}  # one choice, which a line makes wholly or not at all
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Batch:
         kin = [model for model in self.models.values() if model.family == family]
         if any(map(is_intercept_only, kin)):
             return
-        source = min(kin, key=lambda model: (not has_offset(model), not model.spec.predictors, len(model.rows)))
+        source = min(kin, key=lambda model: (not has_offset(model), not model.has_coefficients, len(model.rows)))
         name = "null"
         while name in self.models:
             name += " (added)"
@@ -118,6 +119,8 @@ class Batch:
         shared = {name: value for name, value in self.options.items() if name in FIT_OPTIONS}
         if own.get("family", "").lower() not in ("", shared.get("family", "gaussian").lower()):
             shared = {name: value for name, value in shared.items() if name not in _FAMILY_BOUND}
+        if own.keys() & _ERRORS:
+            shared = {name: value for name, value in shared.items() if name not in _ERRORS}
         keywords = {name.replace("-", "_"): value for name, value in {**shared, **own}.items()}
         for kind in {"weights", "freq_weights"} & set(keywords):
             if keywords[kind] not in self.data.columns:

@@ -16,6 +16,7 @@ _OPTION = re.compile(r"(?<!\S)(?:--|[–—])([A-Za-z][\w-]*)=?")  # word proces
 _WORD = re.compile(rf"{_QUOTED}|(?:\{{[^}}]*\}}|[^\s,])+")
 # A model's name and its colon. In it, as in "Bob's" and "Model #1", ' opens no quote and # no comment.
 _NAME = re.compile(r"""^\s*\w(?:[^:~#'"`()\[\]{}]|(?<=\w)['#]|(?<!\w)#(?=\d)|\([^():~'"`]*\))*:""")
+_PARAMETER = re.compile(r"(zi|phi)\s*~")
 _GOES_ON = tuple("+*~;,\\")
 
 
@@ -43,11 +44,14 @@ def _variable(name: str) -> str:
 _FLAG = Option(least=0, most=0, convert=lambda: True)
 FIT_OPTIONS = {
     "family": Option("tweedie"),
-    "link": Option("probit", most=2, convert=lambda *names: names),
+    "link": Option("probit", most=2, convert=lambda *names: names if names[1:] else names[0]),
     "weights": Option("trials"),
     "freq-weights": Option("n"),
     "hold": Option("p=1.5", most=9, convert=lambda *words: _held(" ".join(words))),
     "reml": _FLAG,
+    "integration": Option("quadrature"),
+    "cov": Option("robust"),
+    "cluster": Option("site"),
 }
 CELL_OPTIONS = {
     **FIT_OPTIONS,
@@ -105,12 +109,32 @@ def model_lines(cell: str) -> Iterator[tuple[int, str]]:
     for number, raw in enumerate(cell.splitlines(), 2):
         if not (text := raw[: len(_without_comment(_plain_name(raw)))].strip()):
             continue
+        if pending and _is_parameter_of(pending, text):
+            pending = _with_formula(pending, text)
+            continue
         if pending and not _continues(pending, text):
             yield start, pending
             pending = ""
         start, pending = (start, f"{pending.removesuffix(chr(92)).rstrip()} {text}") if pending else (number, text)
     if pending:
         yield start, pending
+
+
+def _is_parameter_of(before: str, text: str) -> bool:
+    """`zi ~` or `phi ~`, unless that is also what the response is called."""
+    found, response = _PARAMETER.match(text), _outline(before).partition("~")[0].rpartition(":")[2]
+    return bool(found and "~" in _outline(before) and found[1] != response.strip())
+
+
+def _with_formula(before: str, text: str) -> str:
+    """The two as one line, with the options of both at its end."""
+    (first, own), (second, more) = _split_off_options(before), _split_off_options(text)
+    return " ".join(filter(None, [first.rstrip(";\\ ") + ";", second, own, more]))
+
+
+def _split_off_options(text: str) -> tuple[str, str]:
+    model = _split_options(text)[0]
+    return model, text[len(model) :].strip()
 
 
 def _continues(before: str, text: str) -> bool:

@@ -8,13 +8,14 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, Values
+from ..arrays import Array, PerRow, Values, close
 from ..engine import Estimate, estimate_spec, labelled, log_predictive
 from ..errors import FitqError, listing, plural
 from ..families import Distribution, Family
 from ..frames import as_frame
 from ..latent import LatentTerm
 from ..spec import Observations, Rows, Spec, Term
+from .deviance import deviance_by_part
 from .variables import variable, variable_names
 
 # likelihood: loglik, and tests from it. df: a count of the parameters fitted, for AIC and for tests that allow for
@@ -75,6 +76,11 @@ class Fitted:
         return [term for each in self.spec.predictors for term in each.latent]
 
     @property
+    def has_coefficients(self) -> bool:
+        """False for a model that is known only by its predictions."""
+        return bool(self.spec.predictors)
+
+    @property
     def fixed_terms(self) -> list[Term]:
         return [term for each in self.spec.predictors for term in each.design.terms]
 
@@ -118,9 +124,18 @@ class Fitted:
         return {name: float(value) for name, value in self.distribution.shape.items() if np.ndim(value) == 0}
 
     @cached_property
+    def whole_shape(self) -> dict[str, "float | VaryingShape"]:
+        """All of the shape, with any that varies by row, as another model can hold it."""
+        return {name: self.shape.get(name, VaryingShape(self, name)) for name in self.distribution.shape}
+
+    def deviances(self) -> Array:
+        """The unit deviance of each row."""
+        return deviance_by_part(self.distribution, self.observed.y).sum(0)
+
+    @cached_property
     def deviance(self) -> float:
         """The sum of the unit deviances, at this model's own shape and predicted random effects."""
-        return self.observed.total(self.distribution.deviance(self.observed.y))
+        return self.observed.total(self.deviances())
 
     @cached_property
     def conditional_loglik(self) -> float:
@@ -241,7 +256,7 @@ class Fitted:
         if origin.estimate is None:
             distribution = replace(origin.distribution.at(mu=spec.given), weights=spec.observed.weights)
             return replace(origin, spec=spec, distribution=distribution, training=origin)
-        spec = replace(spec, predictors=tuple(spec.predictor(each.parameter) for each in origin.spec.predictors))
+        spec = spec.as_fitted(origin.spec)
         for own, new in zip(origin.spec.predictors, spec.predictors, strict=True):
             _refuse_inestimable(own.design.inestimable(new.design.matrix), own.design.aliased)
         return replace(origin, spec=spec, training=origin).with_estimate(origin.estimate.on(spec.predictors, random))
@@ -261,9 +276,39 @@ class Fitted:
         return [labelled(each.part, each.text) for each in (self.estimate.problems if self.estimate else ())]
 
 
+@dataclass(frozen=True)
+class VaryingShape:
+    """A model's value of a shape parameter in each row, whether or not the row is its own."""
+
+    model: Fitted
+    name: str
+
+    def on(self, spec: Spec) -> Array:
+        model, training = self.model, self.model.training
+        if close(model.observed.y, spec.observed.y):  # models are lined up before they are compared
+            return model.distribution.values[self.name]
+        if training and close(training.observed.y, spec.observed.y) and training.rows.index.equals(spec.rows.index):
+            return training.distribution.values[self.name]
+        return self.read(spec.rows)
+
+    def read(self, rows: Rows) -> Array:
+        spec = self.model.spec.at(rows.frame(), observed=False)
+        if len(spec.rows) < len(rows):
+            raise FitqError(
+                f"{self.model.formula} gives no {self.name} to {plural(len(rows) - len(spec.rows), 'row')} with a "
+                "missing value, and the deviance depends on it. Leave those rows out."
+            )
+        return self.model.scored(spec).distribution.values[self.name]
+
+
 def _distribution(spec: Spec, estimate: Estimate) -> Distribution:
     with np.errstate(over="ignore"):
-        values = {each.parameter: each.link.mean(estimate.etas[each.parameter]) for each in spec.predictors}
+        values: dict[str, PerRow] = {
+            each.parameter: each.link.mean(estimate.etas[each.parameter]) for each in spec.predictors
+        }
+    for each in spec.predictors:
+        if spec.is_shape(each) and each.is_constant:  # phi ~ 1 is the same model as no formula
+            values[each.parameter] = float(values[each.parameter][0])
     return Distribution(spec.family, {**estimate.shape, **values}, spec.observed.weights)
 
 

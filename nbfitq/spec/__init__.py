@@ -4,6 +4,18 @@ from .basis import Basis
 from .design import INTERCEPT, Design, Term
 from .matrix import Matrix
 from .observations import Observations, Rows
-from .specification import Clusters, Predictor, Spec
+from .specification import ByRow, Clusters, Predictor, Spec
 
-__all__ = ["INTERCEPT", "Basis", "Clusters", "Design", "Matrix", "Observations", "Predictor", "Rows", "Spec", "Term"]
+__all__ = [
+    "INTERCEPT",
+    "Basis",
+    "ByRow",
+    "Clusters",
+    "Design",
+    "Matrix",
+    "Observations",
+    "Predictor",
+    "Rows",
+    "Spec",
+    "Term",
+]

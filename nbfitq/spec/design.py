@@ -45,6 +45,12 @@ class Design:
         )
 
     @property
+    def spans_intercept(self) -> bool:
+        """Whether it has an intercept, or columns that add up to one, as those of `0 + f` do."""
+        named = any(term.name == INTERCEPT for term in self.terms)
+        return named or (bool(self.names) and self.basis.spans(np.ones(self.matrix.shape[0])))
+
+    @property
     def aliased(self) -> list[str]:
         """The columns that earlier ones explain, which get no coefficient."""
         kept = set(self.basis.kept.tolist())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,27 @@ from .pickling import rows_to_pickle
 _METHOD = re.compile(r"\.\w+\(")  # as in x.mean() or np.median(x), which may look across the rows
 
 
+@runtime_checkable
+class ByRow(Protocol):
+    """A parameter that another model gives to each row."""
+
+    def on(self, spec: "Spec") -> Array:
+        """Its values on rows that may be that model's own."""
+
+    def read(self, rows: Rows) -> Array:
+        """Its values on any rows, from their columns."""
+
+
+class _OnlyFitted:
+    """Values that were given for the fitted rows, and so for no others."""
+
+    def on(self, spec: "Spec") -> Array:
+        return self.read(spec.rows)
+
+    def read(self, rows: Rows) -> Array:
+        raise FitqError("A shape was held at a value for each fitted row, so other rows have none.")
+
+
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """link(parameter) = design @ coefficients + offset + the latent terms (random effects and fields)."""
@@ -29,16 +50,23 @@ class Predictor:
     offset: PerRow = 0.0
     latent: tuple[LatentTerm, ...] = ()
     parameter: str = "mu"
+    source: ByRow | None = None  # of the values, if they are held
 
     @classmethod
-    def held(cls, parameter: Parameter, values: Array) -> "Predictor":
+    def held(cls, parameter: Parameter, values: Array, source: ByRow | None = None) -> "Predictor":
         """One that gives the parameter those values, with nothing to estimate."""
         nothing = Design(Matrix.of(np.empty((len(values), 0))), (), ())
-        return cls(nothing, parameter.link, parameter.working(values), parameter=parameter.name)
+        return cls(
+            nothing, parameter.link, parameter.working(values), parameter=parameter.name, source=source or _OnlyFitted()
+        )
 
     @property
     def is_held(self) -> bool:
         return self.parameter != "mu" and not self.design.names and not self.latent
+
+    @property
+    def is_constant(self) -> bool:
+        return self.term_names == [INTERCEPT] and not np.any(self.offset)
 
     @property
     def term_names(self) -> list[str]:
@@ -103,6 +131,11 @@ class Spec:
     def is_shape(self, predictor: Predictor) -> bool:
         return any(each.name == predictor.parameter for each in self.family.shapes)
 
+    def label_of(self, predictor: Predictor) -> str:
+        """The name before the ~ of its formula, as in `zi ~`; nothing where that is the response."""
+        is_named = self.is_shape(predictor) or self.family.parameters[predictor.parameter].may_vanish
+        return predictor.parameter if is_named else ""
+
     def take(self, rows: Array | slice) -> "Spec":
         """The same model on some of its rows, given by position."""
         return replace(
@@ -115,19 +148,26 @@ class Spec:
         )
 
     def holding(self, shape: Values) -> "Spec":
-        """The model with those shapes fixed, each at one value or at one for each row."""
-        by_row = {name: values for name, values in shape.items() if np.ndim(values)}
+        """The model with those shapes fixed, each at one value, at one for each row, or by a `ByRow`."""
+        by_row = {name: each for name, each in shape.items() if isinstance(each, ByRow) or np.ndim(each)}
         predictors = {each.parameter: each for each in self.predictors if each.parameter not in shape}
-        predictors |= {name: Predictor.held(self.family.parameters[name], by_row[name]) for name in by_row}
+        predictors |= {name: self._held(name, each) for name, each in by_row.items()}
         return replace(
             self,
             predictors=tuple(predictors[name] for name in self.family.parameters if name in predictors),
             hold={name: value for name, value in {**self.hold, **shape}.items() if name not in by_row},
         )
 
-    def keeping(self, names: Collection[str]) -> "Spec":
-        """The model with only the named terms (in every part that has them), and its offset."""
-        predictors = tuple(each if each.is_held else each.keeping(names) for each in self.predictors)
+    def _held(self, name: str, values: Array | ByRow) -> Predictor:
+        if isinstance(values, ByRow):
+            return Predictor.held(self.family.parameters[name], values.on(self), values)
+        return Predictor.held(self.family.parameters[name], values)
+
+    def keeping(self, names: Collection[str], **by_parameter: Collection[str]) -> "Spec":
+        """The model with only the named terms, and its offset. A parameter may be given names of its own."""
+        predictors = tuple(
+            each if each.is_held else each.keeping(by_parameter.get(each.parameter, names)) for each in self.predictors
+        )
         sides = [self._written(each) for each in predictors if not each.is_held]
         offset = " + offset" if any(np.any(each.offset) for each in predictors if not each.is_held) else ""
         first, *rest = sorted(dict.fromkeys(sides), key=lambda side: not side.startswith("~"))
@@ -135,7 +175,17 @@ class Spec:
 
     def _written(self, predictor: Predictor) -> str:
         terms = " + ".join(name for name in predictor.term_names if name != INTERCEPT) or "1"
-        return f"{predictor.parameter} ~ {terms}" if predictor.parameter in ("zi", "phi") else f"~ {terms}"
+        return f"{self.label_of(predictor)} ~ {terms}".strip()
+
+    def as_fitted(self, fitted: "Spec") -> "Spec":
+        """These rows with the predictors of a fit, which may have held a shape or dropped a term that it had."""
+        return replace(self, predictors=tuple(self._as_fitted(each) for each in fitted.predictors))
+
+    def _as_fitted(self, fitted: Predictor) -> Predictor:
+        if fitted.source and all(each.source is not fitted.source for each in self.predictors):
+            return self._held(fitted.parameter, fitted.source)
+        own = self.predictor(fitted.parameter)
+        return replace(own, latent=tuple(term for term in own.latent if term.name in fitted.term_names))
 
     def null(self) -> "Spec":
         """The intercept-only model, with the same rows, weights, link and offset."""
@@ -161,14 +211,13 @@ class Spec:
         fresh = self.reader(table, observed)
         if self.given is not None:
             return fresh
-        if not fresh.predictors:
-            return fresh.null()
+        fresh = fresh if fresh.predictors else fresh.null()
         predictors = tuple(self._on_new_rows(own, fresh) for own in self.predictors)
         return replace(fresh, formula=self.formula, predictors=predictors, hold=self.hold)
 
     def _on_new_rows(self, own: Predictor, fresh: "Spec") -> Predictor:
-        if own.is_held:  # at another model's value in each fitted row, of which a new row gets the middle one
-            return replace(own.take(np.zeros(len(fresh.rows), dtype=int)), offset=np.median(own.offset))
+        if own.source:  # from the columns, since new rows may have the responses of the fitted ones
+            return Predictor.held(self.family.parameters[own.parameter], own.source.read(fresh.rows), own.source)
         return fresh.predictor(own.parameter).keeping(own.term_names)
 
 

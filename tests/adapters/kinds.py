@@ -194,7 +194,7 @@ def beta():
 
 def varying_beta():
     fit = BetaModel.from_formula("beta ~ x", DATA, exog_precision_formula="~ t").fit(**QUIET)
-    return Truth(fit, "beta", fit.predict, BERNOULLI, 4, fit.llf)
+    return Truth(fit, "beta", fit.predict, None, 4, fit.llf)
 
 
 def gee():

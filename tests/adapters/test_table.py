@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
-from scipy import stats
+from scipy import optimize, special, stats
 
 import nbfitq as fq
 from tests.adapters import kinds
@@ -27,6 +27,21 @@ def documented():
         kind: {name: cell for title, cell in zip(header[1:], cells, strict=True) for name in re.findall(r"\w+", title)}
         for kind, *cells in rows
     }
+
+
+def beta_deviances(y, mean, phi):
+    """Of the model and of the best constant mean, by brute force, with each row at its own precision."""
+
+    def loglik(mu):
+        return stats.beta.logpdf(y, mu * phi, (1 - mu) * phi)
+
+    low, high = np.zeros(len(y)), np.ones(len(y))
+    for _ in range(60):  # each row's best mean is where the expected logit of y is the observed one
+        middle = (low + high) / 2
+        below = special.digamma(middle * phi) - special.digamma((1 - middle) * phi) < special.logit(y)
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    flat = optimize.minimize_scalar(lambda mu: -loglik(mu).sum(), bounds=(0.01, 0.99)).x
+    return tuple(2 * np.sum(loglik(low) - loglik(mu)) for mu in (mean, flat))
 
 
 class Case:
@@ -50,7 +65,8 @@ class Case:
 
     def rse(self):
         found, name = fq.rse(self.model), self.model.family.name
-        has_shape = (name in WITH_DISPERSION or "nbinom" in name) and not self.model.spec.has_latent
+        is_constant = self.truth is not truth(kinds.varying_beta)  # or else it has coefficients, which all count
+        has_shape = (name in WITH_DISPERSION or "nbinom" in name) and is_constant and not self.model.spec.has_latent
         assert found == approx(np.sqrt(self.squares / (len(DATA) - self.truth.df + has_shape)))
 
     def aic(self):
@@ -65,13 +81,13 @@ class Case:
             assert found == approx(2 * self.truth.df - 2 * self.truth.loglik)
 
     def deviances(self):
+        if self.truth is truth(kinds.varying_beta):
+            return beta_deviances(self.y, self.mean, np.asarray(self.truth.model.predict(which="precision")))
         if self.truth.unit is None:
             null = self.model.null({name: self.model.shape[name] for name in self.model.family.deviance_depends_on})
             return self.model.deviance, self.model.deviance + 2 * (self.truth.loglik - null.loglik)
         size = DATA.t.to_numpy() if self.truth.offset else np.ones(len(DATA))
         level = size * (self.weights @ self.y) / (self.weights @ size)
-        if self.model.family.name == "varying_beta":  # its best constant mean is not the average
-            level = kinds.BetaModel.from_formula("beta ~ 1", DATA).fit(**kinds.QUIET).predict()
         return tuple(self.weights @ self.truth.unit(self.y, mean) for mean in (self.mean, level))
 
     def compare_deviance(self):

@@ -210,3 +210,23 @@ def test_any_cell_gives_models_or_a_fitq_error(notebook, capsys):
         assert "Unexpected" not in said
 
     attempt()
+
+
+def test_lines_for_zi_and_phi_belong_to_the_model_above(notebook):
+    cell = "a: Days ~ Eth --family nbinom2\n  zi ~ 1\n  phi ~ Sex --cov robust\nb: Days ~ Eth;\n  zi ~ Sex"
+    models = notebook.run("quine --family poisson --cluster Age", cell)
+    assert [models[name].formula for name in "ab"] == ["Days ~ Eth; zi ~ 1; phi ~ Sex", "Days ~ Eth; zi ~ Sex"]
+    assert [models[name].cov_type for name in "ab"] == ["robust", "clustered by Age"]
+    assert models["a"].family.name == "zero_inflated_nbinom2"
+
+
+def test_a_response_may_be_called_phi(notebook):
+    models = notebook.run("quine.rename(columns={'Days': 'phi'})", "phi ~ Eth\nphi ~ Sex")
+    assert list(models) == ["model 1", "model 2", "null"]
+
+
+def test_the_poisson_link_and_the_integration_are_passed_on(notebook):
+    models = notebook.run("quine --family delta_gamma --link poisson", "a: Days ~ Eth")
+    assert set(models.to_frame().family) == {"delta_gamma (poisson)"}
+    models = notebook.run("quine --family poisson --integration quadrature", "a: Days ~ (1 | Age)")
+    assert models["a"].integration == "quadrature"

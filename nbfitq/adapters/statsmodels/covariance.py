@@ -45,6 +45,7 @@ def with_their_covariance(model: Model, results: Any, default: str, places: Arra
     if cov_type == QUASI_LIKELIHOOD:
         factor = _dispersion_correction(results)
         covariance *= factor
+        cov_type += _other_scale(results)
         model = model if np.isclose(factor, 1) else _noted(model, _corrected(float(results.scale), factor))
     if _is_only_hc0(results):
         model = _noted(model, f"statsmodels gives this kind of model HC0 errors when asked for {results.cov_type}.")
@@ -94,9 +95,17 @@ def _dispersion_correction(results: Any) -> float:
     empty = results.model.freq_weights[results.model.var_weights == 0].sum()
     if has_fixed_scale(results) or not (empty or has_trials(results)):
         return 1.0
-    by_deviance = np.isclose(results.scale * results.df_resid, results.deviance, rtol=1e-7, atol=0)
-    statistic = results.deviance if by_deviance else results.pearson_chi2
+    statistic = results.deviance if _is_by_deviance(results) else results.pearson_chi2
     return float(statistic / (results.df_resid - empty) / results.scale)
+
+
+def _is_by_deviance(results: Any) -> bool:
+    return bool(np.isclose(results.scale * results.df_resid, results.deviance, rtol=1e-7, atol=0))
+
+
+def _other_scale(results: Any) -> str:
+    """Words for a dispersion that is not Pearson's."""
+    return " (fixed scale)" if has_fixed_scale(results) else " (deviance)" if _is_by_deviance(results) else ""
 
 
 def _corrected(scale: float, factor: float) -> str:

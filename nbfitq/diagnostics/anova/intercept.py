@@ -4,14 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...spec import INTERCEPT, Design, Predictor, Spec, Term
-
-
-def spans_intercept(predictor: Predictor) -> bool:
-    design = predictor.design
-    return INTERCEPT in predictor.term_names or (
-        bool(design.names) and design.basis.spans(np.ones(design.matrix.shape[0]))
-    )
+from ...spec import INTERCEPT, Design, Spec, Term
 
 
 def with_intercepts(spec: Spec, fitted: Spec) -> Spec:
@@ -19,7 +12,7 @@ def with_intercepts(spec: Spec, fitted: Spec) -> Spec:
     pairs = zip(spec.predictors, fitted.predictors, strict=True)
     predictors = [
         replace(own, design=_with_intercept(own.design))
-        if INTERCEPT not in own.term_names and spans_intercept(whole)
+        if INTERCEPT not in own.term_names and whole.design.spans_intercept
         else own
         for own, whole in pairs
     ]

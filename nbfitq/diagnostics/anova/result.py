@@ -1,5 +1,6 @@
 """`anova`: what each term of a model explains, and whether that is more than chance."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -16,29 +17,33 @@ from ...model import Model
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
 from ..shared.comparing.lineup import named
-from ..shared.comparing.refits import by_ml, can_refit, deviance_shape, explained, shape_text
+from ..shared.comparing.refits import by_ml, can_refit, deviance_shape, explained, mean_predictors, null_at, shape_text
 from . import view
-from .intercept import spans_intercept
 from .nesting import nested
 from .submodels import Step, Submodels, by_models, by_terms
-from .term_tests import dispersion_of, fill_test
+from .term_tests import TermTests, Test, choose_test
 from .view import Kind
 
 _COLUMNS = ["df", "deviance", "deviance_explained", "delta_aic", "statistic", "p_value"]
+_AT_ONE_SHAPE = "Deviances judge the means at one shape, so a term of the shape has no share of them."
 
 
 @dataclass(frozen=True, eq=False)
 class Anova(Result):
-    """The analysis of deviance. `test` is "F", "LRT", or "" on new data; `deviance_explained` is the whole model's."""
+    """The analysis of deviance. `deviance_explained` is the whole model's.
+
+    `test` is "F", "LRT", "Wald", or "" on new data. The rows in `by_ratio` have the likelihood ratio whatever it is.
+    """
 
     model: Model
     _frame: pd.DataFrame
     blanks: Mapping[tuple[str, str], str]
     kind: Kind
-    test: str
+    test: Test
     deviance_explained: float
     notes: tuple[str, ...] = ()
     nested: Mapping[str, Model] = field(default_factory=dict)  # by name, smallest first, if several were given
+    by_ratio: tuple[str, ...] = ()
 
     title = "Analysis of deviance"
 
@@ -51,7 +56,7 @@ class Anova(Result):
         reading = view.reading(
             frame, self.kind, model.formula, self.deviance_explained, held_out=not model.in_sample, tone=tone
         )
-        return [reading, view.table(frame, self.kind, self.test, self.blanks, self._formulas())]
+        return [reading, view.table(frame, self.kind, self.test, self.blanks, self._formulas(), self.by_ratio)]
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
         return caveats.provenance(self.nested) or self.model.provenance()
@@ -72,8 +77,11 @@ def anova(*models: Any, sequential: bool = False, new_data: Any = None, **named_
     Given several models, as in `anova(small, large)`, it tests each against the next smaller, if they are nested.
     It takes them as `compare` does, or a comparison.
 
-    Deviances are at the largest model's shape. Tests come from free fits: F where a dispersion scales the
-    deviance (gaussian, lognormal, gamma, quasi-likelihood), and otherwise the likelihood ratio.
+    The terms of `zi ~` and `phi ~` have rows of their own. Deviances are at the largest model's shape.
+
+    The tests rest on what its standard errors rest on. They are Wald's if those are robust, clustered or another
+    library's; F where a dispersion scales the deviance (gaussian, lognormal, gamma, quasi-likelihood); and otherwise
+    the likelihood ratio of free fits.
 
     new_data: give each term's share of the deviance of these held-out rows, with no tests.
 
@@ -101,8 +109,18 @@ def anova(*models: Any, sequential: bool = False, new_data: Any = None, **named_
 
 def _of_models(given: Mapping[str, Model]) -> Anova:
     fitted, notes = nested(given)
-    result = _analysed(*by_models(fitted), "nested", (*notes, *caveats.refitted_by_ml(given, fitted)))
+    notes += (*caveats.refitted_by_ml(given, fitted), *_lost_covariance(given, fitted))
+    result = _analysed(*by_models(fitted), "nested", notes)
     return replace(result, nested=fitted)
+
+
+def _lost_covariance(given: Mapping[str, Model], fitted: Mapping[str, Model]) -> Iterator[str]:
+    *_, largest = fitted
+    if choose_test(fitted[largest]) != "Wald" and (asked := [n for n in given if choose_test(given[n]) == "Wald"]):
+        yield (
+            f"The tests do not use the {given[asked[0]].cov_type} covariance of {asked[0]!r}. For that, fit the "
+            "largest model with it, on the rows that all the models have."
+        )
 
 
 def _of_terms(given: Model, *, sequential: bool, new_data: Any) -> Anova:
@@ -116,46 +134,75 @@ def _of_terms(given: Model, *, sequential: bool, new_data: Any) -> Anova:
 
 def _analysed(steps: Sequence[Step], fits: Submodels, kind: Kind, notes: Sequence[str]) -> Anova:
     full, cells = fits.model, Cells([step.term for step in steps])
-    bare = kind != "nested" and not any(map(spans_intercept, (full.training or full).spec.predictors))
-    total = fits.held(frozenset()).deviance if bare else full.baseline(full.shape).deviance
-    dispersion = dispersion_of(full) if full.in_sample else None
+    predictors = mean_predictors(full.training or full)
+    bare = kind != "nested" and not any(each.design.spans_intercept for each in predictors)
+    total = fits.held(frozenset()).deviance if bare else null_at(full, full).deviance
+    tests = TermTests(cells, fits, choose_test(full))
     with progress(len(steps), "Refitting for") as tick:
         for step in steps:
             tick(step.term)
-            _fill_row(cells, step, fits, total, dispersion)
-    test = "" if not full.in_sample else "LRT" if dispersion is None else "F"
+            _fill_row(cells, step, tests, total)
     about_zero = ["The model has no intercept, so shares are of the deviance with no terms at all, as in R."] * bare
-    notes = (*notes, *about_zero, *_caveats(full, steps, test), *dict.fromkeys(cells.notes), *full.notes)
-    frame = cells.frame(_COLUMNS).rename_axis("term")
-    return Anova(full, frame, cells.blanks, kind, test, explained(full.deviance, total), notes)
+    notes = (*notes, *about_zero, *_caveats(full, steps, tests, kind), *dict.fromkeys(cells.notes), *full.notes)
+    frame, share = cells.frame(_COLUMNS).rename_axis("term"), explained(full.deviance, total)
+    return Anova(full, frame, cells.blanks, kind, tests.test, share, notes, by_ratio=tuple(tests.by_ratio))
 
 
-def _fill_row(cells: Cells, step: Step, fits: Submodels, total: float, dispersion: float | None) -> None:
+def _fill_row(cells: Cells, step: Step, tests: TermTests, total: float) -> None:
     try:
-        larger, smaller = fits.held(step.larger), fits.held(step.smaller)
-        difference = smaller.deviance - larger.deviance
-        cells.put(step.term, "df", larger.size - smaller.size)
-        cells.put(step.term, "deviance", difference if larger.size > smaller.size else 0.0)
-        cells.put(step.term, "deviance_explained", cells.values["deviance"][step.term] / total)
-        if fits.model.in_sample:
-            fill_test(cells, step, fits, dispersion)
+        if step.of_shape:
+            cells.leave(step.term, _AT_ONE_SHAPE, "df", "deviance", "deviance_explained")
+        else:
+            _fill_share(cells, step, tests.fits, total)
+        if tests.test:
+            tests.fill(step)
     except FitqError as error:
-        cells.leave(step.term, str(error), *_COLUMNS)
+        cells.leave(step.term, str(error), *(each for each in _COLUMNS if step.term not in cells.column(each)))
 
 
-def _caveats(model: Model, steps: Sequence[Step], test: str) -> Iterator[str]:
+def _fill_share(cells: Cells, step: Step, fits: Submodels, total: float) -> None:
+    larger, smaller = fits.held(step.larger), fits.held(step.smaller)
+    difference = smaller.deviance - larger.deviance if larger.mean_size > smaller.mean_size else 0.0
+    cells.put(step.term, "df", larger.mean_size - smaller.mean_size)
+    cells.put(step.term, "deviance", difference)
+    cells.put(step.term, "deviance_explained", difference / total)
+
+
+def _caveats(model: Model, steps: Sequence[Step], tests: TermTests, kind: Kind) -> Iterator[str]:
     if shape := deviance_shape(model):
-        free = " The tests and ΔAIC come from free fits." if test == "LRT" else ""
+        free = " The tests and ΔAIC come from free fits." if tests.test == "LRT" else ""
         yield f"Deviances are at the model's {shape_text(shape)}.{free}"
     if inner := [step.term for step in steps if step.inside]:
         yield f"The rows for {caveats.joined(inner)} leave out the interactions that contain them (type II)."
-    if test == "F":
-        yield f"Each F test is against the full model's dispersion, on {model.df_resid:,.10g} residual df."
-    if len(model.family.parts) > 1:
-        yield "A term is taken out of both parts of the model together."
+    yield from _about_tests(model, tests)
+    if kind != "nested":
+        yield from _about_parts(model, steps)
     if model.has_latent and model.in_sample:
         yield (
             "Deviance is conditional on the predicted random effects and fields, which take over from a dropped term, "
-            "so a real effect can have a small or negative share. The tests and ΔAIC use the marginal likelihood; with "
-            "few groups, its p-values for terms that vary between groups are too small."
+            "so a real effect can have a small or negative share. ΔAIC uses the marginal likelihood. With few groups, "
+            "p-values for terms that vary between groups are too small."
         )
+
+
+def _about_tests(model: Model, tests: TermTests) -> Iterator[str]:
+    if tests.test == "F":
+        whose = "dispersion of the full model's positives" if len(model.family.parts) > 1 else "full model's dispersion"
+        yield f"Each F test is against the {whose}, on {tests.residual_df:,.10g} residual df."
+    if tests.test == "Wald":
+        df = f"{tests.residual_df:,.10g}" if math.isfinite(tests.residual_df) else "infinite"
+        yield (
+            f"The tests are Wald's, from the same covariance as the model's standard errors ({model.cov_type}), with "
+            f"{df} denominator df. ΔAIC rests on the likelihood, and may disagree."
+        )
+    if tests.by_ratio:
+        yield f"The likelihood ratio tests {caveats.joined(tests.by_ratio)}, and rests on the model's distribution."
+
+
+def _about_parts(model: Model, steps: Sequence[Step]) -> Iterator[str]:
+    if len(model.family.parts) > 1:
+        yield "A term is taken out of both parts of the model together."
+    meanings = {"zi": "the chance of an extra zero", "phi": "the dispersion"}
+    if used := [name for name in meanings if any(step.term.startswith(f"{name}: ") for step in steps)]:
+        each = ", and ".join(f"those marked {name} are of {meanings[name]}" for name in used)
+        yield f"Unmarked terms are of the mean; {each}. Each is dropped from its own formula only."

@@ -1,60 +1,125 @@
-"""The test of one term in an analysis of deviance."""
+"""The test of one term in an analysis of deviance. It rests on what the model's standard errors rest on."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
+from ...adapters.statsmodels.covariance import QUASI_LIKELIHOOD
+from ...arrays import Array
+from ...errors import FitqError
 from ...model import Model
+from ...model.deviance import dispersion, phi_varies
 from ..shared.comparing.cells import Cells
-from ..shared.comparing.refits import deviance_shape
 from .submodels import FitSummary, Step, Submodels
+from .wald import wald_statistic
+
+Test = Literal["F", "LRT", "Wald", ""]
 
 _TEST = ("statistic", "p_value")
-_HALVED = "A variance of zero is on the boundary, so the p-value of a single variance is half the chi-squared one."
-_CAUTIOUS = "Variances of zero are on the boundary, so a p-value for a variance and other parameters is an upper bound."
-_NO_NULL = "Without the field its range means nothing, so the ratio has no known null distribution. Use ΔAIC."
+_HALVED = "{} of zero is on the boundary, so its p-value is half the chi-squared one."
+_CAUTIOUS = "{} of zero is on the boundary, so a p-value for that and other parameters is an upper bound."
+_NO_RANGE = "Without the field its range means nothing, so the ratio has no known null distribution. Use ΔAIC."
+_NO_ZEROS = (
+    "Without extra zeros the terms of zi mean nothing, so the ratio has no known null distribution. Use ΔAIC, or put "
+    "a model with zi ~ 1 between the two."
+)
 
 
-def dispersion_of(model: Model) -> float | None:
-    """What scales the deviance in an F test; None where the likelihood ratio is the test."""
-    family, observed = model.family, model.observed
-    scaled = family.normal_noise or (family.shapes and not family.deviance_depends_on)
-    estimated = scaled and "phi" not in model.spec.hold and len(family.parts) == 1
-    if model.has_latent or not (estimated or "likelihood" in model.lacks):
-        return None
-    if model.why_not("df") or model.df_resid <= 0 or model.exact:
-        return np.nan
-    if family.normal_noise:
-        return model.deviance / model.df_resid
-    unit = model.distribution.at(**{"phi": 1.0} | deviance_shape(model))
-    return observed.total((observed.y - unit.mean) ** 2 / unit.variance) / model.df_resid  # Pearson's
+def choose_test(model: Model) -> Test:
+    if not model.in_sample:
+        return ""
+    if model.cov_type not in ("model", "pearson", QUASI_LIKELIHOOD):
+        return "Wald"
+    if model.has_latent:  # Pearson's dispersion then widens some errors more than others
+        return "Wald" if model.cov_type == "pearson" else "LRT"
+    is_exactly_f = model.family.normal_noise and "phi" in model.shape and "phi" not in model.spec.hold
+    return "F" if model.cov_type == "pearson" or is_exactly_f or "likelihood" in model.lacks else "LRT"
 
 
-def fill_test(cells: Cells, step: Step, fits: Submodels, dispersion: float | None) -> None:
-    model, df = fits.model, cells.values["df"][step.term]
-    if df <= 0:
-        cells.leave(step.term, "The other terms already contain it, so it adds nothing to test.", "delta_aic", *_TEST)
-        return
-    if reason := model.why_not("likelihood", "df"):
-        cells.leave(step.term, reason, "delta_aic", *_TEST)
-    else:
-        larger, smaller = fits.free(step.larger), fits.free(step.smaller)
+@dataclass
+class TermTests:
+    cells: Cells
+    fits: Submodels
+    test: Test
+    by_ratio: list[str] = field(default_factory=list)  # the rows that only the likelihood ratio can test
+
+    def fill(self, step: Step) -> None:
+        larger, smaller = self.fits.free(step.larger), self.fits.free(step.smaller)
+        self.cells.put(step.term, "df", df := larger.size - smaller.size)
+        if df <= 0:
+            reason = "The other terms already contain it, so it adds nothing to test."
+            self.cells.leave(step.term, reason, "delta_aic", *_TEST)
+            return
         ratio = max(2 * (larger.loglik - smaller.loglik), 0.0)
-        cells.put(step.term, "delta_aic", ratio - 2 * df)
-        if dispersion is None:
-            _fill_ratio(cells, step.term, ratio, larger, smaller)
-    if dispersion is not None and dispersion > 0:
-        statistic = max(cells.values["deviance"][step.term], 0.0) / df / dispersion
-        cells.put(step.term, "statistic", statistic)
-        cells.put(step.term, "p_value", special.fdtrc(df, model.df_resid, statistic))
+        self.cells.attempt(step.term, "delta_aic", self._with_likelihood, ratio - 2 * df)
+        try:
+            if self._needs_ratio(larger, smaller):
+                self._fill_ratio(step.term, self._with_likelihood(ratio), larger, smaller)
+            else:
+                self._fill_f(step, df)
+        except FitqError as error:
+            self.cells.leave(step.term, str(error), *_TEST)
+
+    @cached_property
+    def residual_df(self) -> float:
+        model = self.fits.model
+        if self.test == "Wald":
+            return model.estimated.test_df
+        rows = model.family.split(model.observed.y)[-1][1]
+        return model.observed.take(rows).nobs - np.count_nonzero(~np.isnan(model.estimated.coefficients["mu"]))
+
+    def _with_likelihood(self, value: float) -> float:
+        self.fits.model.require("likelihood", "df")
+        return value
+
+    def _needs_ratio(self, larger: FitSummary, smaller: FitSummary) -> bool:
+        of_shape = larger.size - larger.mean_size != smaller.size - smaller.mean_size
+        return self.test == "LRT" or bool(_boundary(larger, smaller)) or (self.test == "F" and of_shape)
+
+    def _fill_f(self, step: Step, df: float) -> None:
+        fits = self.fits
+        if self.test == "Wald":
+            chisq = wald_statistic(fits.model, fits.spec(step.larger), fits.spec(step.smaller))
+        else:
+            chisq = np.sum((fits.held(step.smaller).deviances - fits.held(step.larger).deviances) / self._dispersions)
+        chisq, below = max(chisq, 0.0), self.residual_df
+        self.cells.put(step.term, "statistic", chisq / df)
+        tail = special.fdtrc(df, below, chisq / df) if below < np.inf else special.chdtrc(df, chisq)
+        self.cells.put(step.term, "p_value", tail)
+
+    @cached_property
+    def _dispersions(self) -> Array:
+        """What scales the deviance of each part. Only the last part has a dispersion to estimate."""
+        model = self.fits.model
+        if model.exact or self.residual_df <= 0:
+            raise FitqError(model.why_not("likelihood") or "There are no residual degrees of freedom.")
+        *others, (part, distribution, y, rows) = model.distribution.parts(model.observed.y)
+        own, observed = distribution.take(rows), model.observed.take(rows)
+        if part.family.normal_noise:
+            squares = self.fits.whole.deviances[-1]
+        else:
+            unit_variance = own.variance / (1 if phi_varies(own) else dispersion(own))
+            squares = observed.total((y[rows] - own.mean) ** 2 / unit_variance)  # Pearson's
+        return np.append(np.ones(len(others)), squares / self.residual_df)
+
+    def _fill_ratio(self, term: str, ratio: float, larger: FitSummary, smaller: FitSummary) -> None:
+        self.by_ratio += [term] * (self.test != "LRT")
+        self.cells.put(term, "statistic", ratio)
+        if larger.fields > smaller.fields or (larger.inflation > 1 and not smaller.inflation):
+            self.cells.leave(term, _NO_RANGE if larger.fields > smaller.fields else _NO_ZEROS, "p_value")
+            return
+        df, boundary = larger.size - smaller.size, _boundary(larger, smaller)
+        halved = boundary and df == 1 and ratio > 1e-4
+        self.cells.put(term, "p_value", special.chdtrc(df, ratio) / (2 if halved else 1))
+        if boundary:
+            self.cells.notes.append((_HALVED if df == 1 else _CAUTIOUS).format(boundary))
 
 
-def _fill_ratio(cells: Cells, term: str, ratio: float, larger: FitSummary, smaller: FitSummary) -> None:
-    cells.put(term, "statistic", ratio)
-    if larger.fields > smaller.fields:
-        cells.leave(term, _NO_NULL, "p_value")
-        return
-    df, on_boundary = larger.size - smaller.size, larger.variances > smaller.variances
-    halved = on_boundary and df == 1 and ratio > 1e-6
-    cells.put(term, "p_value", special.chdtrc(df, ratio) / (2 if halved else 1))
-    if on_boundary:
-        cells.notes.append(_HALVED if df == 1 else _CAUTIOUS)
+def _boundary(larger: FitSummary, smaller: FitSummary) -> str:
+    """What the smaller model sets to the end of its range, if anything."""
+    if larger.inflation and not smaller.inflation:
+        return "An inflation"
+    return "A variance" if larger.variances > smaller.variances else ""

@@ -1,12 +1,12 @@
 """How an analysis of deviance describes itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ...display.formats import p_value, percent
+from ...display.formats import number, p_value, percent
 from ...display.parts import Column, Reading, Table, Tone
 from ..shared.comparing.caveats import joined
 from ..shared.comparing.wording import deviance_digits
@@ -17,9 +17,19 @@ _WORDS: dict[Kind, tuple[str, str]] = {  # the table's caption, and the start of
     "sequential": ("Each term added in order", "In this order, {} explains the most:"),
     "nested": ("Each model against the next smaller", "The step {} explains"),
 }
+_STATISTICS = {"F": "F", "Wald": "Wald F", "LRT": "LR χ²", "": ""}
 
 
-def table(frame: pd.DataFrame, kind: Kind, test: str, blanks: Mapping[Any, str], formulas: Mapping[str, str]) -> Table:
+def table(
+    frame: pd.DataFrame,
+    kind: Kind,
+    test: str,
+    blanks: Mapping[Any, str],
+    formulas: Mapping[str, str],
+    by_ratio: Sequence[str],
+) -> Table:
+    """The rows in `by_ratio` have the likelihood ratio in place of the table's test."""
+    label = _STATISTICS[test] + (" or LR χ²" if by_ratio else "")
     columns = [
         Column("df", "df", "count", hint="Parameters that the term adds"),
         Column("deviance", "Deviance", "number", digits=deviance_digits(frame["deviance"].abs().max())),
@@ -27,7 +37,7 @@ def table(frame: pd.DataFrame, kind: Kind, test: str, blanks: Mapping[Any, str],
     ]
     tests = [
         Column("delta_aic", "ΔAIC", "signed", digits=1, hint="AIC without the term less AIC with it"),
-        Column("statistic", "F" if test == "F" else "LR χ²", "number", digits=2),
+        Column("statistic", label, "number", digits=2),
         Column("p_value", "p", "p"),
     ]
     shown = columns + tests if test else columns
@@ -38,12 +48,16 @@ def table(frame: pd.DataFrame, kind: Kind, test: str, blanks: Mapping[Any, str],
 def reading(frame: pd.DataFrame, kind: Kind, formula: str, share: float, *, held_out: bool, tone: Tone) -> Reading:
     """`formula` and `share` are those of the whole model."""
     whole = f"The whole model, {formula}, explains {percent(share)}."
-    if frame["deviance"].isna().all():
-        return Reading("No term could be judged.", "bad", whole)
-    top = frame.loc[frame["deviance"].idxmax()]
-    start = _WORDS[kind][1].format(repr(top.name))
-    text = f"{start} {percent(top['deviance_explained'])} of the {'held-out ' if held_out else ''}deviance"
-    end = "." if np.isnan(top["p_value"]) else f" ({p_value(top['p_value'])})."
     weak = frame.index[frame["p_value"] > 0.05]
-    doubt = f" The evidence for {joined(weak)} is weak (p > 0.05)." if len(weak) else ""
-    return Reading(text + end, tone, whole + doubt)
+    detail = whole + (f" The evidence for {joined(weak)} is weak (p > 0.05)." if len(weak) else "")
+    if frame["deviance"].notna().any():
+        top = frame.loc[frame["deviance"].idxmax()]
+        share_of = f"{percent(top['deviance_explained'])} of the {'held-out ' if held_out else ''}deviance"
+        text = f"{_WORDS[kind][1].format(repr(top.name))} {share_of}"
+    elif frame["delta_aic"].notna().any():  # only the shape has terms
+        top = frame.loc[frame["delta_aic"].idxmax()]
+        change = "lowers" if top["delta_aic"] > 0 else "raises"
+        text = f"{top.name!r} {change} the AIC by {number(abs(top['delta_aic']), 1)}"
+    else:
+        return Reading("No term could be judged.", "bad", whole)
+    return Reading(text + ("." if np.isnan(top["p_value"]) else f" ({p_value(top['p_value'])})."), tone, detail)

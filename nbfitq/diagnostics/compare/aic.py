@@ -6,6 +6,7 @@ from ...errors import FitqError
 from ...model import Model
 from ..shared.comparing.caveats import joined
 from ..shared.comparing.cells import Cells
+from ..shared.comparing.integration import laplace_doubts
 from ..shared.comparing.likelihoods import rivals
 from ..shared.comparing.ranking import CLOSE_AIC, Ranking, in_order
 from ..shared.comparing.refits import at_maximum
@@ -20,7 +21,7 @@ def rank_by_aic(cells: Cells, models: Mapping[str, Model]) -> Ranking:
     fair, overruled = _at_free_shapes(aic, models, orders[0])
     best, *others = order = in_order("aic", fair, orders[0])
     tied = tuple(name for name in others if fair[name] - fair[best] < CLOSE_AIC)
-    cells.notes += flat_leader_notes(models, order)
+    cells.notes += [*flat_leader_notes(models, order), *laplace_doubts(fair, models, order)]
     return Ranking("aic", (order,), tied, fair[others[0]] - fair[best], overruled=overruled)
 
 

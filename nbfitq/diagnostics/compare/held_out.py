@@ -55,7 +55,7 @@ def _units(lineup: Lineup) -> Units:
 
 def _new_groupings(model: Model) -> Iterator[tuple[str, Array]]:
     """The groupings in which most rows are of an unseen level, each with a code for every row."""
-    for term in (term for predictor in model.spec.predictors for term in predictor.latent):
+    for term in model.latent_terms:
         if isinstance(term, Groups) and np.ndim(term.novel) and term.novel.any(axis=1).mean() > 0.5:
             columns = [name for name in term.variables if name in term.grouping]
             yield term.grouping, pd.factorize(fingerprints(map(model.variable, columns)))[0]

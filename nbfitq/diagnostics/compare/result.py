@@ -1,12 +1,13 @@
 """`compare`: any number of models in one table."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from ...display.parts import Note, Part, Section, SideBySide, Table
+from ...display.parts import Note, Part, Section, SideBySide, Switch, Table
 from ...display.progress import progress
 from ...display.result import Result
 from ...errors import FitqError, unknown
@@ -15,6 +16,7 @@ from ...model import Model
 from ..binned_resid.result import binned_resid
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
+from ..shared.comparing.integration import in_one_way
 from ..shared.comparing.likelihoods import fill_differences, fill_likelihoods, kind_of
 from ..shared.comparing.lineup import Lineup, line_up, named
 from ..shared.comparing.ranked import RankedModels
@@ -106,7 +108,7 @@ def compare(*models: Any, new_data: Any = None, **named_models: Any) -> Comparis
     given = named(models, named_models, caller_scope())
     judged = given if new_data is None else {name: _on(name, model, new_data) for name, model in given.items()}
     with progress(len(given), "Comparing") as step:
-        lineup = line_up(judged).map(by_ml)
+        lineup = in_one_way(line_up(judged).map(by_ml))
         cells, groups = Cells(list(given)), deviance_groups(lineup)
         held_out = not any(model.in_sample for model in lineup.models.values())
         ranking = (rank_held_out if held_out else _rank_in_sample)(cells, lineup, groups, step)
@@ -163,7 +165,20 @@ def _caveats(lineup: Lineup, groups: list[list[str]]) -> Iterator[str]:
 def _details(model: Model) -> list[Part]:
     tables = [part for part in model.describe() if isinstance(part, Table)]
     try:
-        residuals = [part for part in binned_resid(model).describe() if not isinstance(part, Section)]
+        residuals = _without_collapsed(binned_resid(model).describe())
     except FitqError as error:
         residuals = [Note(str(error))]
     return [SideBySide(tables), *residuals] if tables else list(residuals)
+
+
+def _without_collapsed(parts: Sequence[Part]) -> list[Part]:
+    """A report holds every option of every row, so tables of bins there would make up half of it."""
+    kept = (part for part in parts if not (isinstance(part, Section) and part.collapsed))
+    return [_trimmed(part) if isinstance(part, Switch) else part for part in kept]
+
+
+def _trimmed(switch: Switch) -> Switch:
+    def trimmed(option: Callable[[], Sequence[Part]]) -> list[Part]:
+        return _without_collapsed(option())
+
+    return replace(switch, options={name: partial(trimmed, option) for name, option in switch.options.items()})

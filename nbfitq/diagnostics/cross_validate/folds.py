@@ -20,6 +20,7 @@ from ...spec import Rows, Spec
 from ..shared.arguments import checked_seed
 from ..shared.comparing.measures import repeats_of
 from ..shared.comparing.pairing import fingerprints, made_from
+from ..shared.comparing.refits import mean_predictors
 from ..shared.grouping import as_numbers, by_level, by_value
 
 _MANY, _FEW = 10, 5  # default numbers of folds: for rows and groups, and for blocks and periods
@@ -81,7 +82,7 @@ def make_folds(
 
 def _random(models: Sequence[Model], asked: int | None, rng: np.random.Generator) -> Folds:
     observed, repeats = models[0].observed, repeats_of(models[0])
-    offsets = [each.offset for model in models for each in model.spec.predictors if np.ndim(each.offset)]
+    offsets = [each.offset for model in models for each in mean_predictors(model) if np.ndim(each.offset)]
     columns = {name: model.variable(name) for model in models for name in made_from(model)}
     marks = fingerprints(
         [columns[name] for name in sorted(columns)],
@@ -176,7 +177,7 @@ def _count(asked: int | None, usual: int, available: int, unit: str, least: int 
 
 def _points(models: Sequence[Model], blocks: Any) -> Array:
     if blocks is True:
-        fields = (t for model in models for p in model.spec.predictors for t in p.latent if isinstance(t, Field))
+        fields = (term for model in models for term in model.latent_terms if isinstance(term, Field))
         if field := next(fields, None):
             return field.points
     if not isinstance(blocks, list | tuple) or len(blocks) != 2:

@@ -1,5 +1,6 @@
 """`cross_validate`: how well each model predicts rows that it was not fitted to."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -178,7 +179,7 @@ def _result(totals: Totals, groups: list[list[str]], seed: int) -> CrossValidati
     frame.insert(0, "nobs", totals.nobs)
     by_fold = tables.by_fold(totals)
     predictions, folds = tables.by_row(totals)
-    notes = [*lineup.notes, *scale_notes(lineup), *cells.notes, *_separation_notes(totals)]
+    notes = [*lineup.notes, *scale_notes(lineup), *cells.notes, *_fold_notes(totals)]
     notes += [*_caveats(lineup, plan, groups), *caveats.own_notes(lineup.models)]
     return CrossValidation(
         lineup.models,
@@ -205,14 +206,17 @@ def _why_no_total(name: str, totals: Totals) -> str:
     return f"It failed in {len(failures)} of {folds}, so it has no total. In fold {label}: {reason}"
 
 
-def _separation_notes(totals: Totals) -> Iterator[str]:
+def _fold_notes(totals: Totals) -> Iterator[str]:
+    results, folds = totals.results.values(), plural(len(totals.results), "fold")
     for name in totals.scores:
-        if count := sum(name in each.separated for each in totals.results.values()):
-            yield caveats.separation(name, f"{count} of {plural(len(totals.results), 'fold')}")
+        if count := sum(name in each.separated for each in results):
+            yield caveats.separation(name, f"{count} of {folds}")
+    for (name, term), count in sorted(Counter(pair for each in results for pair in each.dropped).items()):
+        yield f"{name!r} was fitted without {term} in {count} of {folds}, whose training rows cannot tell its variance."
 
 
 def _caveats(lineup: Lineup, plan: Folds, groups: list[list[str]]) -> Iterator[str]:
-    latent = [term for model in lineup.models.values() for p in model.spec.predictors for term in p.latent]
+    latent = [term for model in lineup.models.values() for term in model.latent_terms]
     if latent:
         yield (
             "The log-likelihood averages each row's density over what the training rows leave unknown about its random "

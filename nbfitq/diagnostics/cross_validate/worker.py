@@ -1,5 +1,6 @@
 """One fold's work: refit every model without its rows, and score them. This is what a worker runs."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,6 +22,7 @@ Candidate = tuple[Model, Spec]
 class FoldResult(NamedTuple):
     scores: dict[str, RowScores | str]  # a string says why the model failed
     separated: list[str]  # the models that the training rows separate
+    dropped: list[tuple[str, str]]  # a model, and a latent term of it that the training rows cannot tell
 
 
 def packed(model: Model, spec: Spec) -> Candidate:
@@ -36,7 +38,7 @@ def run_fold(
     candidates: Mapping[str, Candidate], groups: Sequence[Sequence[str]], train: Array, test: Array
 ) -> FoldResult:
     """`groups` are the sets of models whose deviances are on one scale."""
-    result = FoldResult({}, [])
+    result = FoldResult({}, [], [])
     with one_thread():
         for names in groups:
             fits = {name: or_reason(_held_out, *candidates[name], train, test) for name in names}
@@ -44,7 +46,13 @@ def run_fold(
             result.scores.update({name: fit for name, fit in fits.items() if isinstance(fit, str)})
             result.scores.update(score_rows(judged) if judged else {})
             result.separated.extend(name for name, fit in judged.items() if not fit.converged)
+            result.dropped.extend((name, term) for name in judged for term in _lost(candidates[name][0], judged[name]))
     return result
+
+
+def _lost(model: Model, refit: Model) -> set[str]:
+    before, after = (Counter(term.name for term in each.latent_terms) for each in (model, refit))
+    return set(before - after)
 
 
 def _held_out(model: Model, spec: Spec, train: Array, test: Array) -> Model:

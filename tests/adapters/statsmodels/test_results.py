@@ -14,6 +14,7 @@ from statsmodels.discrete.truncated_model import HurdleCountModel
 from statsmodels.gam.api import BSplines, GLMGam
 from statsmodels.othermod.betareg import BetaModel
 from statsmodels.regression.mixed_linear_model import MixedLMParams
+from statsmodels.tools.numdiff import approx_hess
 
 import nbfitq as fq
 from tests.adapters import kinds
@@ -187,7 +188,8 @@ def test_a_zero_inflated_model_has_the_mean_of_both_parts(inflation):
         model.predict(NEW.assign(exposure=NEW.t)), (1 - inverse(a + b * NEW.z)) * np.exp(c + d * NEW.x) * NEW.t
     )
     assert (model.df, model.df_resid) == (4, 396)
-    assert_allclose(model.se, fit.bse, rtol=1e-3)
+    # statsmodels' own Hessian has a wrong block between the parts, so its likelihood is differentiated instead.
+    assert_allclose(model.cov, np.linalg.inv(-approx_hess(fit.params.to_numpy(), fit.model.loglike)), rtol=2e-3)
     saturated = stats.poisson.logpmf(DATA.inflated, DATA.inflated).sum()
     result, null = fq.compare_deviance(fit), fitted(X[["const"]], None)
     assert (result.deviance, result.deviance_reduced) == approx((2 * (saturated - fit.llf), 2 * (saturated - null.llf)))

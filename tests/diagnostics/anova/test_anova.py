@@ -60,11 +60,19 @@ def test_shares_are_at_the_held_shape_and_tests_from_free_fits(quine):
 
 
 def test_a_delta_model_loses_a_term_from_both_parts(quine):
-    frame = fq.anova(fq.fit("Days ~ Eth; Days ~ Eth + Sex", quine, family="delta_gamma")).to_frame()
+    frame = fq.anova(fq.fit("Days ~ Eth; Days ~ Eth + Sex", quine, "delta_gamma", cov="model")).to_frame()
     presence = fq.fit("I(Days > 0) ~ Eth", quine, family="binomial"), fq.fit("I(Days > 0) ~ 1", quine, "binomial")
     positive = [fq.fit(formula, quine[quine.Days > 0], "gamma") for formula in ("Days ~ Eth + Sex", "Days ~ Sex")]
     assert dict(frame.df) == {"Eth": 2, "Sex": 1}
     assert frame.statistic["Eth"] == approx(sum(2 * (a.loglik - b.loglik) for a, b in (presence, positive)))
+
+
+def test_a_delta_gamma_is_tested_on_the_pearson_dispersion_of_its_positives(quine):
+    # From drop1() of glm(Days > 0 ~ Eth + Age, binomial) and glm(Days ~ Eth + Age, Gamma("log"), subset = Days > 0):
+    # the first's change in deviance, plus the second's over its dispersion, divided by the df
+    result = fq.anova(fq.fit("Days ~ Eth + Age", quine, "delta_gamma"))
+    assert list(result.to_frame().statistic) == approx([7.45296160, 1.95815115], rel=1e-4)
+    assert any("132 residual df" in note for note in result.notes)
 
 
 def test_mixed_models_are_tested_on_the_marginal_likelihood(cbpp, sleep):

@@ -13,7 +13,7 @@ from .refits import at_maximum
 
 UNCONVERGED = "The fit did not converge, so its likelihood is not a maximum."
 _CRITERIA = ("aic", "bic", "caic")
-_KINDS = {"counts": "counts", "continuous": "continuous amounts", "mixed": "amounts with exact zeros"}
+_ATOMS = {0.0: "zeros", 1.0: "ones"}
 
 
 def fill_likelihoods(cells: Cells, lineup: Lineup) -> None:
@@ -24,9 +24,11 @@ def fill_likelihoods(cells: Cells, lineup: Lineup) -> None:
 
 
 def kind_of(model: Model) -> str:
-    """Likelihoods compare only within one kind. A mass at zero makes no difference where there are no zeros."""
-    measure = model.family.measure
-    return _KINDS["continuous" if measure == "mixed" and model.observed.y.all() else measure]
+    """Likelihoods compare only within one kind. A mass at a value makes no difference where no response has it."""
+    if model.family.measure == "counts":
+        return "counts"
+    atoms = [_ATOMS[atom] for atom in model.family.atoms if np.any(model.observed.y == atom)]
+    return f"amounts with exact {' and '.join(atoms)}" if atoms else "continuous amounts"
 
 
 def rivals(values: Mapping[str, float], models: Mapping[str, Model]) -> list[list[str]]:

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ....adapters import as_model
-from ....arrays import Array
+from ....arrays import Array, close
 from ....errors import FitqError, listing, plural
 from ....limits import enforce
 from ....model import Model
 from .pairing import pair, pair_all, same_observations
 from .ranked import RankedModels
 from .refits import can_refit, on_rows, unrolled
-from .scales import RECOGNISED, Scale, close, scale_between
+from .scales import RECOGNISED, Scale, scale_between
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ....arrays import Array
+from ....arrays import Array, close
 from ....model import Model
 from ....spec import Rows
-from .scales import close, scale_between
+from .scales import scale_between
 
 _BEYOND_CHANCE = 8  # changes of value along a response, above which two samples do not share it by accident
 
@@ -57,8 +57,7 @@ def same_observations(a: Model, b: Model) -> bool:
 
 def made_from(model: Model) -> list[str]:
     """The names of the columns behind the model's fixed effects, random effects and fields."""
-    latent = (term for predictor in model.spec.predictors for term in predictor.latent)
-    return [*model.variables, *(name for term in latent for name in term.variables)]
+    return [*model.variables, *(name for term in model.latent_terms for name in term.variables)]
 
 
 def fingerprints(columns: Iterable[pd.Series], *more: Array) -> Array:
@@ -147,7 +146,4 @@ def _equal(a: pd.Series, b: pd.Series) -> bool:
     if a.array.equals(b.array):
         return True
     ours, theirs = _plain(a), _plain(b)
-    if not ours.dtype == theirs.dtype == float:
-        return bool(np.array_equal(ours, theirs))
-    finite = np.isfinite(ours)
-    return np.array_equal(ours[~finite], theirs[~finite], equal_nan=True) and close(ours[finite], theirs[finite])
+    return close(ours, theirs) if ours.dtype == theirs.dtype == float else np.array_equal(ours, theirs)

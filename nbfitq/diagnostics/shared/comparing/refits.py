@@ -1,32 +1,45 @@
 """The changes to a model that make a comparison fair: other rows, one shape, ML for REML."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from ....arrays import Array
+from ....arrays import Array, Values
 from ....errors import FitqError
 from ....model import Ability, Model
-from ....spec import Observations, Spec
+from ....spec import ByRow, Observations, Predictor, Spec
 
 
-def deviance_shape(model: Model) -> dict[str, float]:
-    """The parameters that two deviances must share to be comparable."""
-    return {name: value for name, value in model.shape.items() if name in model.family.deviance_depends_on}
+def deviance_shape(model: Model, *others: Model) -> Values:
+    """The model's values of the parameters that its deviance and the others' must share to be comparable."""
+    varying = {name for each in (model, *others) for name in each.whole_shape.keys() - each.shape.keys()}
+    names = {*model.family.deviance_depends_on, *varying}
+    return {name: value for name, value in model.whole_shape.items() if name in names}
 
 
-def cheapest_hold(model: Model, other: Spec) -> dict[str, float]:
-    """Without latent terms the means do not depend on the rest of the shape, so holding that too only saves work."""
-    return deviance_shape(model) if other.has_latent else model.shape
+def cheapest_hold(model: Model, other: Spec, needed: Values) -> Values:
+    """Where the means do not depend on the rest of the shape, holding that too only saves work."""
+    shares_parameters = len(other.family.parts) > 1 and not other.family.factorises
+    return needed if other.has_latent or shares_parameters else model.whole_shape
 
 
-def shape_text(shape: Mapping[str, float]) -> str:
-    return "shape " + " and ".join(f"{name} = {value:.4g}" for name, value in shape.items())
+def null_at(leader: Model, model: Model) -> Model:
+    """The model's intercept-only model, at the leader's shape."""
+    return model.baseline(cheapest_hold(leader, model.spec.null(), deviance_shape(leader)))
+
+
+def shape_text(shape: Values) -> str:
+    each = (f"{name} (by row)" if isinstance(v, ByRow) else f"{name} = {v:.4g}" for name, v in shape.items())
+    return "shape " + " and ".join(each)
 
 
 def can_refit(model: Model) -> bool:
-    return bool(model.spec.predictors) and not model.why_not("refit")
+    return model.has_coefficients and not model.why_not("refit")
+
+
+def mean_predictors(model: Model) -> list[Predictor]:
+    """Those that are not of a shape."""
+    return [each for each in model.spec.predictors if not model.spec.is_shape(each)]
 
 
 def at_maximum(model: Model) -> bool:
@@ -35,11 +48,12 @@ def at_maximum(model: Model) -> bool:
 
 
 def is_intercept_only(model: Model) -> bool:
-    return bool(model.spec.predictors) and all(each.term_names == ["Intercept"] for each in model.spec.predictors)
+    estimated = (each for each in model.spec.predictors if not each.source)
+    return model.has_coefficients and all(each.term_names == ["Intercept"] for each in estimated)
 
 
 def has_offset(model: Model) -> bool:
-    return any(np.any(each.offset) for each in model.spec.predictors)
+    return any(np.any(each.offset) for each in mean_predictors(model))
 
 
 def by_ml(model: Model) -> Model:
@@ -64,7 +78,7 @@ def on_rows(model: Model, rows: Array) -> Model:
 
 def unrolled(model: Model) -> Model:
     """A model of successes out of trials, as the same model of 0/1 rows with frequency weights."""
-    if model.family.name != "binomial" or np.all(model.observed.weights == 1):
+    if not model.family.trials or len(model.family.parameters) > 1 or np.all(model.observed.weights == 1):
         return model
     old = model.observed
     successes = np.rint(old.y * old.weights)
@@ -81,13 +95,14 @@ def unrolled(model: Model) -> Model:
     )
 
 
-def at_shape(model: Model, shape: Mapping[str, float], errors: bool = True) -> Model:
+def at_shape(model: Model, shape: Values, errors: bool = True) -> Model:
     """The model with those parameters held: refitted if it can be, and otherwise with its means as they are."""
-    if all(model.shape.get(name) == value for name, value in shape.items()):
+    if all(model.whole_shape.get(name) == value for name, value in shape.items()):
         return model
     origin = model.training or model
     if not can_refit(origin):
-        return replace(model, distribution=model.distribution.at(**shape))
+        values = {name: each.on(model.spec) if isinstance(each, ByRow) else each for name, each in shape.items()}
+        return replace(model, distribution=model.distribution.at(**values))
     refit = origin.refit(origin.spec.holding(shape), errors=errors)
     return refit.scored(model.spec) if model.training else refit
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from ....arrays import Array, PerRow
+from ....arrays import Array, PerRow, close
 from ....families import FAMILIES, Distribution
 from ....model import Model
 
@@ -40,7 +40,7 @@ class Scale:
             return 0.0
         with np.errstate(divide="ignore"):
             slope = np.log(np.abs(self.factor)) + _CURVES[self.curve][1](base.observed.y)
-        return np.where(model.observed.y > 0, slope, 0.0) if model.family.measure == "mixed" else slope
+        return np.where(np.isin(model.observed.y, model.family.atoms), 0.0, slope)
 
     def restated(self, model: Model, base: Model) -> Model | None:
         """The model's means as predictions of the base's response; None if a curve lies between, which bends means."""
@@ -59,14 +59,6 @@ def scale_between(base: Model, model: Model, at_base: Array | slice, at_model: A
     if close(ours.y, theirs.y):
         return Scale()
     return next(filter(None, (_fitted_curve(name, ours.y, theirs.y) for name in _CURVES)), None)
-
-
-def close(a: PerRow, b: PerRow) -> bool:
-    """Equal but for rounding to single precision, judged against the spread so that a large origin hides nothing."""
-    if np.all(a == b):
-        return True
-    gap = np.abs(a - b)
-    return bool(np.all(gap <= 3e-7 * np.abs(a) + 1e-12 * np.ptp(a)) and gap.max() <= 1e-3 * (np.ptp(a) or np.inf))
 
 
 def _fitted_curve(name: str, y: Array, other: Array) -> Scale | None:

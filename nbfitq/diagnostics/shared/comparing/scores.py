@@ -8,6 +8,7 @@ import numpy as np
 from ....arrays import Array
 from ....errors import FitqError
 from ....model import Model
+from .refits import null_at
 from .shares import at_shape_of, baseline_of, ranked_by_likelihood
 
 Value = TypeVar("Value")
@@ -28,13 +29,13 @@ def score_rows(
     """For models whose deviances are on one scale. They share one shape and one intercept-only model for those."""
     ranked = ranked_by_likelihood(models)
     leader, baseline = models[ranked[0]], models[baseline_of(models, ranked)]
-    null = or_reason(lambda: _deviances(baseline.baseline(leader.shape)))
+    null = or_reason(lambda: null_at(leader, baseline).deviances())
 
     def score(name: str, model: Model) -> RowScores:
         step(name)
         reason = model.why_not("likelihood")
         loglik: Array | str = reason if reason else or_reason(Model.log_predictive, model)
-        deviance = or_reason(lambda: _deviances(at_shape_of(leader, model)))
+        deviance = or_reason(lambda: at_shape_of(leader, model).deviances())
         return RowScores(model.distribution.mean, loglik, deviance, null if paired else _spread(null, baseline, model))
 
     return {name: score(name, model) for name, model in models.items()}
@@ -45,10 +46,6 @@ def or_reason(work: Callable[..., Value], *arguments: Any) -> Value | str:
         return work(*arguments)
     except (FitqError, np.linalg.LinAlgError) as error:
         return str(error)
-
-
-def _deviances(model: Model) -> Array:
-    return model.distribution.deviance(model.observed.y)
 
 
 def _spread(null: Array | str, baseline: Model, model: Model) -> Array | str:

@@ -17,7 +17,7 @@ def unknown_shapes(models: Mapping[str, Model], names: Sequence[str]) -> list[st
     families = {models[name].family for name in names}
     if len(families) == 1 and not families.pop().shapes:
         return []
-    return [name for name in names if not models[name].spec.predictors]
+    return [name for name in names if not models[name].has_coefficients]
 
 
 def fixed_shapes(models: Mapping[str, Model], order: Sequence[str]) -> list[str]:

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from ....arrays import close
 from ....errors import FitqError, listing
 from ....model import Model
 from ...error_sizes import rmse
@@ -19,9 +20,10 @@ from .refits import (
     explained,
     has_offset,
     is_intercept_only,
+    mean_predictors,
+    null_at,
     shape_text,
 )
-from .scales import close
 
 TRANSFORMED = "It predicts a transformed response, whose mean is not the response's. Try family='lognormal' or a link."
 
@@ -41,7 +43,7 @@ def fill_deviances(cells: Cells, models: Mapping[str, Model], step: Callable[[st
     """For one group: every deviance at the shape of the likeliest model, and against one intercept-only model."""
     ranked = ranked_by_likelihood(models)
     leader, baseline = models[ranked[0]], baseline_of(models, ranked)
-    null_deviance = cache(lambda: models[baseline].baseline(leader.shape).deviance)
+    null_deviance = cache(lambda: null_at(leader, models[baseline]).deviance)
 
     @cache
     def deviance(name: str) -> float:
@@ -68,17 +70,22 @@ def ranked_by_likelihood(models: Mapping[str, Model]) -> list[str]:
 
 def baseline_of(models: Mapping[str, Model], ranked: list[str]) -> str:
     """The model whose offset, link and training rows the group's intercept-only model takes."""
-    return min(ranked, key=lambda name: (not has_offset(models[name]), not models[name].spec.predictors))
+    return min(ranked, key=lambda name: (not has_offset(models[name]), not models[name].has_coefficients))
 
 
 def at_shape_of(leader: Model, model: Model) -> Model:
     """The model at the leader's shape, as far as its deviance depends on that."""
-    if deviance_shape(model) == (shape := deviance_shape(leader)):
+    if not _needs_holding(leader, model):
         return model
-    held = at_shape(model, cheapest_hold(leader, model.spec), errors=False)
+    shape = deviance_shape(leader, model)
+    held = at_shape(model, cheapest_hold(leader, model.spec, shape), errors=False)
     if at_maximum(model) and not at_maximum(held):
         raise FitqError(f"Its refit at the {shape_text(shape)} did not converge.")
     return held
+
+
+def _needs_holding(leader: Model, model: Model) -> bool:
+    return deviance_shape(model, leader) != deviance_shape(leader, model)
 
 
 def fill_rmse(cells: Cells, lineup: Lineup) -> None:
@@ -105,22 +112,23 @@ def _is_null(model: Model, baseline: Model) -> bool:
 def _same_offset(a: Model, b: Model) -> bool:
     if not (has_offset(a) and has_offset(b)):
         return has_offset(a) == has_offset(b)
-    return len(a.rows) != len(b.rows) or close(a.spec.predictor().offset, b.spec.predictor().offset)
+    pairs = zip(mean_predictors(a), mean_predictors(b), strict=True)
+    return len(a.rows) != len(b.rows) or all(close(ours.offset, theirs.offset) for ours, theirs in pairs)
 
 
 def deviance_notes(models: Mapping[str, Model]) -> list[str]:
     ranked = ranked_by_likelihood(models)
     leader, baseline = ranked[0], baseline_of(models, ranked)
     notes = []
-    shape, family = deviance_shape(models[leader]), models[leader].family.name
-    if moved := [name for name, model in models.items() if deviance_shape(model) != shape]:
+    shape, family = deviance_shape(models[leader], *models.values()), models[leader].family.name
+    if moved := [name for name, model in models.items() if _needs_holding(models[leader], model)]:
         stuck = [name for name in moved if not can_refit(models[name])]
         notes.append(
             f"The {family} deviances are all at the {shape_text(shape)} of {leader!r}, the likeliest as fitted."
             + (" The others were refitted with it held, for the deviance only." if len(stuck) < len(moved) else "")
             + (f" The predictions of {listing(stuck)} were kept as they are." if stuck else "")
         )
-    if any(model.spec.predictors and not _same_offset(model, models[baseline]) for model in models.values()):
+    if any(model.has_coefficients and not _same_offset(model, models[baseline]) for model in models.values()):
         notes.append(
             f"The {family} models have different offsets. All are measured against the intercept-only model with the "
             f"offset of {baseline!r}."

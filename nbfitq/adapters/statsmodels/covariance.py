@@ -22,6 +22,9 @@ _SANDWICHES = {
     "robust": "clustered (GEE)",
     "bias_reduced": "clustered (GEE, bias-reduced)",
 }
+_REPAIRED = (
+    "The standard errors are corrected: statsmodels' sandwich leaves out how the two parts depend on each other."
+)
 _OTHERS = {"naive": "working correlation (GEE)", "fixed scale": "fixed scale", "fixed_scale": "fixed scale"}
 
 
@@ -41,7 +44,10 @@ def with_their_covariance(model: Model, results: Any, default: str, places: Arra
     cov_type = _name(results) or default
     if fault := _fault(model, results):
         return _noted(with_covariance(model, None, cov_type), f"There are no standard errors, because {fault}")
-    covariance = _without_aliased(np.array(results.cov_params(), dtype=float)[np.ix_(places, places)], model.spec)
+    covariance = np.array(results.cov_params(), dtype=float)
+    if (repair := _hessian_repair(results)) is not None:
+        model, covariance = _noted(model, _REPAIRED), repair @ covariance @ repair.T
+    covariance = _without_aliased(covariance[np.ix_(places, places)], model.spec)
     if cov_type == QUASI_LIKELIHOOD:
         factor = _dispersion_correction(results)
         covariance *= factor
@@ -63,6 +69,22 @@ def _name(results: Any) -> str:
     return (_SANDWICHES | _OTHERS).get(kind, kind)
 
 
+def _is_sandwich(results: Any) -> bool:
+    return requested(results).startswith("hc") or requested(results) in _SANDWICHES
+
+
+def _hessian_repair(results: Any) -> Array | None:
+    """What swaps the bread of a zero-inflated model's sandwich for the true one, if it is not that already."""
+    if not (hasattr(results.model, "model_infl") and _is_sandwich(results)):
+        return None
+    from statsmodels.tools.numdiff import approx_hess
+
+    at = np.array(results.params, dtype=float)
+    theirs, true = results.model.hessian(at), approx_hess(at, results.model.loglike)
+    scale = np.sqrt(np.abs(np.outer(true.diagonal(), true.diagonal())))
+    return np.linalg.solve(true, theirs) if np.any(np.abs(true - theirs) > 1e-3 * scale) else None
+
+
 def _is_least_squares(results: Any) -> bool:
     return hasattr(type(results), "cov_HC3")
 
@@ -74,7 +96,7 @@ def _is_only_hc0(results: Any) -> bool:
 def _fault(model: Model, results: Any) -> str:
     """Why statsmodels' covariance is wrong, and the remedy, if it is."""
     kind, theirs = requested(results), results.model
-    is_sandwich = kind.startswith("hc") or kind in _SANDWICHES
+    is_sandwich = _is_sandwich(results)
     if kind.startswith("hac") and np.any(getattr(theirs, "freq_weights", 1) != 1):
         return "statsmodels' HAC covariance is wrong with freq_weights. Repeat the rows, and fit again."
     if kind == "naive" and has_trials(results):

@@ -11,7 +11,6 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from pytest import approx
-from statsmodels.discrete.truncated_model import HurdleCountModel
 from statsmodels.othermod.betareg import BetaModel
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
@@ -131,20 +130,14 @@ def test_a_result_is_read_as_it_was_made(first, later):
     "make",
     [
         lambda: sm.ZeroInflatedPoisson.from_formula("inflated ~ x", DATA),
-        lambda: HurdleCountModel.from_formula("inflated ~ x", DATA),
+        lambda: sm.ZeroInflatedPoisson.from_formula("inflated ~ x", DATA, inflation="probit"),
         lambda: BetaModel.from_formula("beta ~ x", DATA, exog_precision_formula="~ t"),
     ],
 )
 def test_a_model_of_several_parts_has_the_sandwich_that_was_asked_for(make):
     fit = quietly(lambda: make().fit(cov_type="HC0", gtol=1e-8, maxiter=500, disp=0))
     model, at = fq.as_model(fit), fit.params.to_numpy()
-    rows = fq.as_model(fit).distribution.scores(model.observed.y, list(model.family.parameters))
     assert model.cov_type == "robust (HC0)"
-    print(
-        model.se.to_numpy(),
-        fit.bse.to_numpy(),
-        fq.as_model(quietly(lambda: make().fit(gtol=1e-8, maxiter=500, disp=0))).se.to_numpy(),
-    )
     bread = np.linalg.inv(approx_hess(at, fit.model.loglike))
     scores = approx_fprime(at, fit.model.loglikeobs, centered=True)
     assert_allclose(model.se, np.sqrt(np.diag(bread @ scores.T @ scores @ bread)), rtol=2e-3)

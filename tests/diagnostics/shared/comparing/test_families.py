@@ -25,7 +25,7 @@ def test_where_phi_varies_a_difference_of_deviances_is_one_of_likelihoods(family
 def test_held_out_rows_each_have_the_models_phi(sleep):
     train, test = sleep[sleep.Subject < 340], sleep[sleep.Subject >= 340]
     model = fq.fit("Reaction ~ Days; phi ~ Days", train)
-    weight, new_weight = (np.exp(-2 * (model.coef["phi"] @ [1 + 0 * d.Days, d.Days]).to_numpy()) for d in (train, test))
+    weight, new_weight = (np.exp(-2 * np.polyval(model.coef["phi"][::-1], d.Days)) for d in (train, test))
     flat = np.average(train.Reaction, weights=weight)
     own, null = (new_weight @ (test.Reaction - mean) ** 2 for mean in (model.predict(test), flat))
     for reduced in (None, "~ 1", fq.fit("Reaction ~ 1", train), fq.fit("Reaction ~ 1", train[::-1])):

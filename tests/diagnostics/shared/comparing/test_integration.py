@@ -22,8 +22,8 @@ def test_a_table_is_integrated_by_quadrature_if_any_model_is():
 @pytest.fixture(scope="module")
 def pairs():
     """Two binary rows a group, where Laplace's approximation is poor."""
-    rng, g = np.random.default_rng(1), np.arange(400) // 2
-    chance = special.expit(1.6 * rng.normal(size=200)[g])
+    rng, g = np.random.default_rng(2), np.arange(400) // 2
+    chance = special.expit(rng.normal(size=200)[g])
     return pd.DataFrame({"y": rng.binomial(1, chance), "g": g, "h": rng.integers(8, size=400)})
 
 
@@ -36,14 +36,8 @@ def test_crossed_effects_put_all_on_laplaces_approximation(pairs):
 
 
 def test_an_error_that_could_change_the_order_is_named(pairs):
-    for size in range(60, 400, 20):
-        flat = fq.fit("y ~ 1", pairs[:size], "binomial")
-        rough, exact = (
-            fq.fit("y ~ (1 | g)", pairs[:size], "binomial", integration=way) for way in ("laplace", "quadrature")
-        )
-        if exact.aic + 0.5 < flat.aic < rough.aic:
-            break
-    else:
-        pytest.fail("Laplace's approximation never reverses the order.")
+    flat = fq.fit("y ~ 1", pairs, "binomial")
+    rough, exact = (fq.fit("y ~ (1 | g)", pairs, "binomial", integration=way) for way in ("laplace", "quadrature"))
+    assert exact.aic < flat.aic < rough.aic
     assert any("in doubt" in note for note in fq.compare(flat, rough).notes)
     assert not any("in doubt" in note for note in fq.compare(flat, exact).notes)

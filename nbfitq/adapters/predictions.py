@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..arrays import Array
 from ..engine import one_thread
 from ..frames import as_frame
 from ..model import Model
+from .lazy.read import is_lazy, read_lazy
+from .shared.adoption import adopted
 from .shared.black_box import black_box, predictions_model
 from .shared.columns import column_of
-from .shared.dataset import Dataset
+from .shared.dataset import Dataset, InRange
 from .shared.encoders import numeric
+from .shared.exposure import check_takes_exposure, rate_reader
 from .shared.families import family_named
 
 _CAUSE = "The model is known only by its predictions", "Use error sizes, bins or calibration, best on held-out rows."
@@ -27,16 +31,20 @@ def from_predictions(
     data: Any = None,
     weights: Any = None,
     freq_weights: Any = None,
+    exposure: Any = None,
     hold: Mapping[str, float] | None = None,
     event: Any = None,
     in_sample: bool = False,
 ) -> Model:
     """A model from its predicted means, such as those of boosted trees or scores from a database.
 
-    y, predicted, weights, freq_weights: each one value a row, or the name of a column of `data`. Rows with a missing
-        value are left out. `weights` are trials, exposure or precision, as in `fit`.
-    family: any of `fit`'s but the delta families; or beta or inverse_gaussian.
-    data: a table of the same rows, whose columns residuals can then be binned by.
+    y, predicted, weights, freq_weights, exposure: each one value a row, or the name of a column of `data`. Rows with
+        a missing value are left out. `weights` are trials, exposure or precision, as in `fit`.
+    exposure: the time or size over which y is a count or a total. `predicted` is then the expected count, with the
+        exposure in it. For y and `predicted` as rates, give the exposure as `weights`.
+    family: any of `fit`'s whose distribution follows from its mean and a shape.
+    data: a table of the same rows, whose columns residuals can then be binned by. A DuckDB relation, a polars
+        LazyFrame, or a Dask or Spark frame stays where it is, and diagnostics bring back only sums.
     hold: shape parameters that are known, such as `{"p": 1.5}`. The rest are estimated from these rows.
     event: the level of y whose probability is predicted; by default the later one.
     in_sample: whether the predictions were fitted to these responses.
@@ -46,20 +54,26 @@ def from_predictions(
     >>> round(model.deviance, 3), round(model.null().deviance, 3)
     (3.665, 5.545)
     """
-    chosen, dataset = family_named(family), Dataset(None if data is None else as_frame(data))
+    chosen, caveats = family_named(family), black_box(in_sample, *_CAUSE)
+    hold = chosen.checked_hold(hold)
+    if exposure is not None:
+        check_takes_exposure(chosen)
+    if is_lazy(data):
+        optional = {"weights": weights, "freq_weights": freq_weights, "exposure": exposure}
+        given = {"y": y, "predicted": predicted} | {what: name for what, name in optional.items() if name is not None}
+        return read_lazy(data, given, chosen, hold, event, bool(in_sample), caveats)
+    dataset = Dataset(None if data is None else as_frame(data))
     name, scores = dataset.add(y, "y"), dataset.add(predicted, "predicted")
     both = dataset.auxiliary(weights, "weights", 1.0), dataset.auxiliary(freq_weights, "freq_weights", 1.0)
-    spec = dataset.spec(
-        f"{name} ~ {scores}",
-        chosen,
-        dataset.response(name, chosen, event),
-        both,
-        _Column(scores),
-        hold=chosen.checked_hold(hold),
-        fitted_to_rows=bool(in_sample),
-    )
+    how: Any = _Column(scores)
+    if exposure is not None:
+        how = [rate_reader(InRange(how, chosen), dataset.add(exposure, "exposure"))]
+    response = dataset.response(name, chosen, event)
+    spec = dataset.spec(f"{name} ~ {scores}", chosen, response, both, how, hold=hold, fitted_to_rows=bool(in_sample))
     with one_thread():
-        return predictions_model(spec, "predictions", black_box(in_sample, *_CAUSE))
+        if spec.predictors:
+            return adopted(spec, np.ones(1), "predictions", caveats)
+        return predictions_model(spec, "predictions", caveats)
 
 
 @dataclass(frozen=True)

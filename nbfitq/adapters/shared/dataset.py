@@ -72,7 +72,7 @@ class Dataset:
 
     def response(self, name: str, family: Family, event: Any = None) -> Response:
         """Of two labels, the later is the event unless another is named."""
-        if family.name != "binomial":
+        if not family.trials:
             return Response((name,))
         values, missing = clean(column_of(self.table, name), name, as_labels=event is not None)
         if isinstance(values, pd.Categorical):
@@ -102,7 +102,7 @@ class Dataset:
         if not len(self.table):
             raise FitqError("There are no rows. Check the filter that made the data.")
         blank = Spec(formula, family, Observations(np.zeros(len(self.table))), Rows.all_of(self.table), (), **more)
-        readers, predict = ((), _InRange(how, family)) if callable(how) else (how, None)
+        readers, predict = ((), InRange(how, family)) if callable(how) else (how, None)
         reader = TableReader(blank, response, *weights, readers, predict, strict=False)
         spec = reader(self.table, True)
         strict = not family.outside(spec.observed.y, spec.observed.weights).any()
@@ -110,23 +110,30 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class _InRange:
+class InRange:
     """Predictions, checked to be means that the family can have."""
 
     predict: Callable[[pd.DataFrame], Array]
     family: Family
 
     def __call__(self, table: pd.DataFrame) -> Array:
-        means, family = self.predict(table), self.family
-        if family.name == "binomial":
-            bad, needs = (means < 0) | (means > 1), "probabilities from 0 to 1"
-        elif family.measure == "continuous":
-            bad, needs = family.outside(means, 1.0) & ~np.isnan(means), family.support
-        else:
-            bad, needs = (means < 0) | np.isinf(means), "numbers from zero up"
-        if bad.any():
-            raise FitqError(
-                f"The {family.name} family needs predictions that are {needs}, but they are otherwise in "
-                f"{plural(bad.sum(), 'row')}. Give means on the scale of the response, not scores or logs."
-            )
+        means = self.predict(table)
+        refuse_means((impossible_means(means, self.family) & ~np.isnan(means)).sum(), self.family)
         return means
+
+
+def impossible_means(means: Array, family: Family) -> Array:
+    if family.measure == "continuous":
+        return family.outside(means, 1.0)
+    return (means < 0) | (means > (1 if family.trials else np.finfo(float).max))
+
+
+def refuse_means(rows: float, family: Family) -> None:
+    """Given the number of rows whose prediction is impossible."""
+    needs = "probabilities from 0 to 1" if family.trials else "numbers from zero up"
+    if rows:
+        raise FitqError(
+            f"The {family.name} family needs predictions that are "
+            f"{family.support if family.measure == 'continuous' else needs}, but they are otherwise in "
+            f"{plural(rows, 'row')}. Give means on the scale of the response, not scores or logs."
+        )

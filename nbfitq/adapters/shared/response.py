@@ -64,12 +64,12 @@ class Response:
             observed, notes = observe(y, self.name, family, weights, frequencies, trials)
         except FitqError:
             y, weights = (y, weights) if trials is None else (y / trials, weights * trials)
-            if strict or family.measure != "counts" or y.min() < 0 or (family.name == "binomial" and y.max() > 1):
+            if strict or family.measure != "counts" or y.min() < 0 or (family.trials and y.max() > 1):
                 raise
             observed, notes = Observations(y, self.name, weights, frequencies), []
             if not family.averages:
                 observed = Observations(y, self.name, 1.0, frequencies * weights, frequencies=frequencies)
-        if self.levels and family.name == "binomial":
+        if self.levels and family.trials:
             return replace(observed, event=self.levels[0]), [*notes, f"The event is {self.name} = {self.levels[0]!r}."]
         return observed, notes
 

@@ -17,6 +17,7 @@ from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_dr
 from ..shared.grouped_residuals import Bounds, MeanResiduals
 from ..shared.grouping import checked_bins
 from ..shared.labels import model_label
+from ..shared.wording import gathered
 from .binning import Axis, bin_residuals
 from .selectors import BinnedModel, Selectors
 
@@ -108,7 +109,7 @@ def binned_resid(
         binned.append(BinnedModel(name, axis.model, bins, seed if needs_draw(each) else None))
         notes[name] = [*each.notes, *certainty_notes(each), *prediction_notes(each, seed), *_notes(axis, bounds)]
     assert n_bins is not None
-    return BinnedResiduals(term, n_bins, bounds, _gathered(notes), tuple(binned))
+    return BinnedResiduals(term, n_bins, bounds, gathered(notes), tuple(binned))
 
 
 def _check(term: Any, bounds: Any) -> None:
@@ -145,11 +146,3 @@ def _notes(axis: Axis, bounds: Bounds) -> list[str]:
     elif axis.model.why_not("distribution") or (axis.model.has_latent and not axis.model.in_sample):
         notes.append("The bands take their scale from the Pearson residuals, and assume independent rows.")
     return notes
-
-
-def _gathered(notes: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
-    """Each note once, under the name of its model unless all of them share it."""
-    shared = set.intersection(*map(set, notes.values()))
-    return tuple(
-        dict.fromkeys(note if note in shared else f"{name}: {note}" for name, own in notes.items() for note in own)
-    )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -73,6 +73,13 @@ def refuse_saturated(model: Model, test: str) -> None:
             f"The model is saturated: it has a parameter for every row, which leaves nothing for {test}. "
             "Use fewer terms or more rows."
         )
+
+
+def refuse_one_outcome(model: Model, all_events: bool) -> NoReturn:
+    raise FitqError(
+        f"{model.observed.name!r} has only one class: {'every' if all_events else 'no'} row is an event, so there is "
+        "nothing to tell apart. Judge the model on rows with both outcomes."
+    )
 
 
 def prediction_notes(model: Model, seed: int) -> list[str]:

@@ -1,16 +1,21 @@
-"""What a family is like, read from the responses that it allows."""
+"""What a family is like, where it does not say so itself."""
 
 import numpy as np
 
 from ...families import Family
+from ...model import Model
 
 
 def limits(family: Family) -> tuple[float, float]:
-    """The least and the greatest mean."""
+    """The least and the greatest mean, read from the responses that the family allows."""
     below, above = family.outside(np.array([-1.0, 2.0]), 1.0)
     return 0.0 if below else -np.inf, 1.0 if above else np.inf
 
 
 def has_trials(family: Family) -> bool:
-    """Whether the response is a share of events, among trials that its weights count."""
-    return family.measure == "counts" and limits(family)[1] == 1
+    return family.trials
+
+
+def has_variance(model: Model) -> bool:
+    """Tails can be too heavy for one."""
+    return model.family.exponential or bool(np.isfinite(model.distribution.variance).all())

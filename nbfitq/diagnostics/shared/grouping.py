@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ...adapters.lazy import LazyColumn
 from ...arrays import Array, PerRow, blocks, take, total
 from ...display.disclosure import FEWEST, roundest, run_ends
 from ...errors import FitqError
@@ -17,7 +18,6 @@ from ...formula.columns import clean
 from ...limits import enforce
 from ...model import Model
 from ...spec import Observations
-from .family_traits import has_trials
 
 # Where the kth of g groups ends among n sorted rows: "rank" at row floor(n k / g), "quantile" at the sample quantile.
 Rule = Literal["rank", "quantile"]
@@ -51,9 +51,10 @@ class Ordering:
     ordered: Array
     counts: Array | None  # in that order, where they are not all one
     heads: Array | None  # the same for `headcounts`
+    lowest: Array  # `ordered`, unless each value is the highest of a cell
 
     @classmethod
-    def of(cls, values: Array, counts: PerRow = 1.0, heads: PerRow = 1.0) -> "Ordering":
+    def of(cls, values: Array, counts: PerRow = 1.0, heads: PerRow = 1.0, lowest: Array | None = None) -> "Ordering":
         varies = [bool(np.ndim(each) or each != 1) for each in (counts, heads)]
         order = np.argsort(values) if any(varies) else slice(None)
         ordered = values[order] if any(varies) else np.sort(values)
@@ -64,9 +65,9 @@ class Ordering:
         def in_order(each: PerRow) -> Array:
             return np.broadcast_to(take(each, order), len(values))[finite]
 
-        return cls(
-            values, ordered[finite], in_order(counts) if varies[0] else None, in_order(heads) if varies[1] else None
-        )
+        counts, heads = (in_order(each) if vary else None for each, vary in zip((counts, heads), varies, strict=True))
+        lowest = ordered[finite] if lowest is None or lowest is values else in_order(lowest)
+        return cls(values, ordered[finite], counts, heads, lowest)
 
     @classmethod
     def for_model(cls, values: Array, model: Model) -> "Ordering":
@@ -98,7 +99,7 @@ class Ordering:
 
     def span(self, ends: Array) -> tuple[Array, Array]:
         """Each group's lowest and highest value."""
-        return self.ordered[np.append(0, ends[:-1] + 1)], self.ordered[ends]
+        return self.lowest[np.append(0, ends[:-1] + 1)], self.ordered[ends]
 
     def pooled(self, ends: Array) -> Array:
         """Those ends that leave every group large enough to show."""
@@ -135,6 +136,7 @@ class Ordering:
         slack = 1e-13 * np.abs(values)
         start = np.searchsorted(self.ordered, values - slack)
         stop = np.searchsorted(self.ordered, values + slack, "right")
+        stop = np.where(self.lowest[start] < values - slack, start, stop)  # a cell of many values
         return self._heads_before(stop) - self._heads_before(start) >= FEWEST
 
     def totals(self, ends: Array) -> tuple[Array, Array]:
@@ -181,14 +183,17 @@ def as_numbers(values: pd.Series) -> Array | None:
 def row_counts(model: Model) -> PerRow:
     """How many rows each row stands for: its frequency weight, times its trials if it is binomial."""
     observed = model.observed
-    return observed.counts * observed.weights if has_trials(model.family) else observed.counts
+    return observed.counts * observed.weights if model.family.trials else observed.counts
 
 
 def headcounts(observed: Observations, family: Family) -> PerRow:
     """How many observations each row surely holds: whole frequencies and trials count, and other weights do not."""
-    frequencies = observed.counts if observed.frequencies is None else observed.frequencies
-    trials = observed.weights if has_trials(family) else 1.0
-    return _if_whole(frequencies) * _if_whole(trials)
+    return repeats(observed) * _if_whole(observed.weights if family.trials else 1.0)
+
+
+def repeats(observed: Observations) -> PerRow:
+    """How many independent rows each row stands for."""
+    return _if_whole(observed.counts if observed.frequencies is None else observed.frequencies)
 
 
 def total_headcount(observed: Observations, family: Family) -> float:
@@ -196,7 +201,8 @@ def total_headcount(observed: Observations, family: Family) -> float:
 
 
 def _if_whole(counts: PerRow) -> PerRow:
-    return 1.0 if np.any(counts != np.rint(counts)) else counts
+    whole = counts.whole if isinstance(counts, LazyColumn) else np.all(counts == np.rint(counts))
+    return counts if whole else 1.0
 
 
 def checked_bins(n_bins: Any, least: int = 1) -> int:

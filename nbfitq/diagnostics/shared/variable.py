@@ -3,13 +3,18 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from ...adapters.lazy import LazyRows
 from ...arrays import Array
 from ...display.disclosure import roundest, roundest_day
+from ...formula.columns import clean
 from ...formula.dates import as_dates, in_days, is_date
+from ...model import Model
 from ...spec import Term
 from .grouping import as_numbers
 
@@ -32,6 +37,25 @@ class Variable:
         if is_date(values):
             return cls(values, in_days(as_dates(values).tz_localize(None)), dates=True)
         return cls(values, as_numbers(values))
+
+    @classmethod
+    def in_model(cls, model: Model, name: str) -> "Variable":
+        """A column of the model's data, or an expression of them."""
+        if isinstance(model.rows, LazyRows):
+            return cls._lazy(model.rows, name)
+        terms = model.fixed_terms
+        variable = cls.of(model.variable(name), name, terms)
+        if variable.numbers is None and variable.values.dtype.kind == "O":  # text, in which a blank is missing
+            labels, _ = clean(variable.values, name, as_labels=is_factor(name, terms) or name in model.variables)
+            return cls(pd.Series(labels), None)
+        return variable
+
+    @classmethod
+    def _lazy(cls, rows: Any, name: str) -> "Variable":
+        dtype = None if is_factor(name, ()) else rows.dtype(name)
+        dates = dtype in (nw.Date, nw.Datetime)
+        is_number = dates or (dtype is not None and dtype.is_numeric())
+        return cls(rows.labels(name), rows.numbers(name) if is_number else None, dates)
 
     def shown(self, numbers: Array) -> Array | pd.DatetimeIndex:
         """Numbers in the variable's own type."""

@@ -1,5 +1,6 @@
 """Sizes in the response's own units, for sentences and tables."""
 
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -47,6 +48,14 @@ def apart(first: float, second: float) -> tuple[str, str]:
         return formats.number(first), formats.number(second)
     digits = max(0, 1 - int(np.floor(np.log10(gap))))
     return formats.number(first, digits), formats.number(second, digits)
+
+
+def gathered(notes: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    """Each note once, under the name of its model unless all of them share it."""
+    shared = set.intersection(*map(set, notes.values()))
+    return tuple(
+        dict.fromkeys(note if note in shared else f"{name}: {note}" for name, own in notes.items() for note in own)
+    )
 
 
 def _two_figures(value: float) -> str:

@@ -8,10 +8,12 @@ from .categories import intervals, observed_expected, paired_bars, signed_bars
 from .curves import binned, curve, line
 from .labels import short_labels
 from .maps import mesh_map, point_map, raster_map
+from .series import forest, shares
 
 __all__ = [
     "binned",
     "curve",
+    "forest",
     "intervals",
     "line",
     "mesh_map",
@@ -19,6 +21,7 @@ __all__ = [
     "paired_bars",
     "point_map",
     "raster_map",
+    "shares",
     "short_labels",
     "signed_bars",
 ]

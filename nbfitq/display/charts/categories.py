@@ -54,14 +54,14 @@ def signed_bars(
     frame: `label`, `value`, and optionally `outside` (boolean).
     """
     data, tips = pick(_labelled(frame), ["label", "value", "outside"], tooltips or {value_title: "value"})
-    at = {"y": _rows(), "x": _across("value", value_title, zero=True), "tooltip": tips}
+    at = {"y": label_rows(), "x": across("value", value_title, zero=True), "tooltip": tips}
     layers = [
         layer("bar", {**at, "color": flagged()["color"]}, height={"band": 0.25}, opacity=0.55),
         layer("point", at | flagged(), filled=True, size=80, opacity=1),
         rule("x", 0),
         *([rule("x", side * limit, strokeDash=[4, 4]) for side in (-1, 1)] if limit else []),
     ]
-    return chart(layers, {"main": data}, _height(len(frame)))
+    return chart(layers, {"main": data}, height_of(len(frame)))
 
 
 def paired_bars(
@@ -76,17 +76,23 @@ def paired_bars(
         pd.DataFrame({"label": labels, "series": name, "value": frame[key]}) for name, key in series.items()
     )
     data, tips = pick(long, ["label", "series", "value"], {"Series": "series", value_title: "value"})
-    x = _across("value", value_title, zero=True)
+    x = across("value", value_title, zero=True)
     if percent:
         x["axis"]["format"], tips[1]["format"] = "~%", ".1%"
     name = {"field": "series", "type": "nominal", "sort": list(series)}
     color = {**name, "title": None, "scale": {"domain": list(series), "range": SERIES}}
     bars = layer(
         "bar",
-        {"y": _rows(), "yOffset": {**name, "scale": {"paddingInner": 0.15}}, "x": x, "color": color, "tooltip": tips},
+        {
+            "y": label_rows(),
+            "yOffset": {**name, "scale": {"paddingInner": 0.15}},
+            "x": x,
+            "color": color,
+            "tooltip": tips,
+        },
         cornerRadiusEnd=2,
     )
-    return chart([bars], {"main": data}, _height(0.7 * len(long) + 0.5))
+    return chart([bars], {"main": data}, height_of(0.7 * len(long) + 0.5))
 
 
 def intervals(
@@ -98,21 +104,21 @@ def intervals(
     """
     default = {value_title: "estimate", "From": "lower", "To": "upper"}
     data, tips = pick(_labelled(frame), ["label", "estimate", "lower", "upper", "outside"], tooltips or default)
-    span = {"y": _rows(), "x": _across("lower", value_title), "x2": {"field": "upper"}, "color": flagged()["color"]}
-    at = {"y": _rows(), "x": _across("estimate", value_title), "tooltip": tips}
+    span = {"y": label_rows(), "x": across("lower", value_title), "x2": {"field": "upper"}, "color": flagged()["color"]}
+    at = {"y": label_rows(), "x": across("estimate", value_title), "tooltip": tips}
     layers = [
         *([] if reference is None else [rule("x", reference, strokeDash=[4, 4])]),
         layer("rule", span, strokeWidth=2, opacity=0.6, strokeCap="round"),
         layer("point", at | flagged(), filled=True, size=70, opacity=1),
     ]
-    return chart(layers, {"main": data}, _height(len(frame)))
+    return chart(layers, {"main": data}, height_of(len(frame)))
 
 
 def _labelled(frame: pd.DataFrame) -> pd.DataFrame:
     return with_flags(frame).assign(label=short_labels(map(str, frame["label"])))
 
 
-def _rows() -> ChartSpec:
+def label_rows() -> ChartSpec:
     """A label may have two lines, which are centred on its row."""
     lines = "split(datum.label, '\\n')"
     lift = {"expr": "indexof(datum.value, '\\n') < 0 ? 0 : -7"}
@@ -120,9 +126,9 @@ def _rows() -> ChartSpec:
     return {**axis, "scale": {"type": "band"}}
 
 
-def _across(field: str, title: str, zero: bool = False) -> ChartSpec:
+def across(field: str, title: str, zero: bool = False) -> ChartSpec:
     return {**quantity(field, title, zero=zero), "axis": {"grid": True, "tickCount": 6}}
 
 
-def _height(rows: float) -> int:
+def height_of(rows: float) -> int:
     return round(min(ROW_HEIGHT * rows + 8, TALLEST))

@@ -1,0 +1,1 @@
+"""`performance` and its result."""

@@ -1,0 +1,41 @@
+"""The ROC curve of yes-or-no outcomes, and the Lorenz curve of any others."""
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Array
+from ...display.disclosure import run_ends
+from ..shared.ranked import Ranked
+
+_POINTS, _SHOWN = 1000, 100
+
+
+def curves(ranked: Ranked) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The curve, and fewer points of it (`x`, `y`) that are each at least five observations from the next."""
+    size = len(ranked.predicted)
+    heads = _running(ranked.heads, size)
+    places = np.arange(size) if size <= 10 * _POINTS else _spaced(heads, _POINTS)
+    weight, observed = _running(ranked.weight, size)[places], ranked.observed.cumsum()[places]
+    if ranked.rates.model.family.trials:
+        others = weight - observed
+        columns = {"sensitivity": 1 - _shares(observed), "specificity": _shares(others)}
+        x, y = 1 - columns["specificity"], columns["sensitivity"]
+    else:
+        x, y = _shares(weight), _shares(observed)
+        columns = {"exposure": x, "observed": y}
+    exact = pd.DataFrame({"threshold": np.append(-np.inf, ranked.predicted[places]), **columns})
+    some = _spaced(heads[places], _SHOWN)
+    shown = np.append(0, some[run_ends(np.diff(heads[places][some], prepend=0))] + 1)
+    return exact, pd.DataFrame({"x": x[shown], "y": y[shown]})
+
+
+def _running(values: Array, size: int) -> Array:
+    return values.cumsum() if np.ndim(values) else values * np.arange(1, size + 1)
+
+
+def _spaced(running: Array, count: int) -> Array:
+    return np.unique(np.searchsorted(running, running[-1] * np.arange(1, count + 1) / count).clip(max=len(running) - 1))
+
+
+def _shares(running: Array) -> Array:
+    return np.append(0, running / running[-1]).clip(0, 1)

@@ -1,0 +1,90 @@
+"""Each row's deviance under each model, and under the intercept-only model that they share."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import PerRow
+from ...errors import FitqError
+from ...model import Model
+from ..shared.comparing.refits import has_offset
+from ..shared.comparing.scales import close
+from ..shared.comparing.shares import at_shape_of, baseline_of, deviance_notes, ranked_by_likelihood
+from ..shared.contenders import Contenders
+from ..shared.rates import exposure_of, times
+from ..shared.sums import is_lazy, totals
+
+
+class Deviances(NamedTuple):
+    null: PerRow  # the same object for models whose deviances compare
+    own: PerRow
+
+
+def deviances_of(contenders: Contenders) -> tuple[dict[str, Deviances], list[str]]:
+    """As in `compare`, models of one family share a shape. Also gives notes, which say why any model has none."""
+    found, notes = dict[str, Deviances](), list[str]()
+    for models in _alike(contenders):
+        try:
+            found |= _shared(models)
+            notes += deviance_notes(models) if len(models) > 1 and _has_shape(models) else []
+        except FitqError as error:
+            notes.append(f"There is no deviance explained. {error}")
+    return found, notes
+
+
+def _has_shape(models: Mapping[str, Model]) -> bool:
+    return any(model.family.deviance_depends_on for model in models.values())
+
+
+def _alike(contenders: Contenders) -> list[dict[str, Model]]:
+    groups: list[dict[str, Model]] = []
+    for name, model in contenders.models.items():
+        homes = (each for each in groups if contenders.paired and _one_scale(model, next(iter(each.values()))))
+        if (home := next(homes, None)) is None:
+            groups.append(home := {})
+        home[name] = model
+    return groups
+
+
+def _one_scale(a: Model, b: Model) -> bool:
+    """A Poisson count and its rate have one deviance. Other families' depend on which the response is."""
+    if a.family != b.family or not a.family.shapes:
+        return a.family == b.family
+    return a.observed.name == b.observed.name if is_lazy(a) else close(a.observed.y, b.observed.y)
+
+
+def _shared(models: Mapping[str, Model]) -> dict[str, Deviances]:
+    ranked = ranked_by_likelihood(models) if len(models) > 1 else list(models)
+    leader = models[ranked[0]]
+    with_exposure = {name: each for name, each in models.items() if _has_exposure(each)} or models
+    baseline = models[baseline_of(with_exposure, [name for name in ranked if name in with_exposure])]
+    null = _null_deviance(baseline, leader)
+    return {name: Deviances(null, _deviance(at_shape_of(leader, model))) for name, model in models.items()}
+
+
+def _has_exposure(model: Model) -> bool:
+    return bool(np.ndim(exposure_of(model)) or np.ndim(model.observed.weights))
+
+
+def _null_deviance(model: Model, leader: Model) -> PerRow:
+    if not model.family.exponential or has_offset(model) or is_lazy(model):
+        return _deviance(model.baseline(leader.shape))
+    source = model.training if model.training and model.training.in_sample else model
+    weight = source.observed.weights * source.observed.counts
+    events, size = totals(source, times(source.observed.y, weight), weight)
+    return _deviance(model, events / size, **leader.shape)  # which needs no fit
+
+
+def _deviance(model: Model, mean: PerRow = None, **shape: float) -> PerRow:
+    observed, distribution = model.observed, model.distribution
+    if mean is not None:
+        distribution = distribution.at(mu=mean, **shape)
+    with np.errstate(divide="ignore"):
+        if len(model.family.parameters) == 1 and model.family.trials and _is_zero_or_one(model):
+            return np.log(np.abs(1 - observed.y - distribution.mean)) * (-2 * observed.counts)  # ten times as fast
+        return times(distribution.deviance(observed.y), observed.counts)
+
+
+def _is_zero_or_one(model: Model) -> bool:
+    return np.ndim(model.observed.weights) == 0 and model.observed.weights == 1 and not model.why_not("distribution")

@@ -1,0 +1,86 @@
+"""Sums over the rows that share a prediction, in its rising order: what calibration and ranking are judged on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Array, PerRow, take, total
+from .line import Points, line_moments
+from .moments import Moments, in_fives
+from .rates import Rates
+from .sums import cells
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    rates: Rates
+    predicted: Array
+    residuals: Moments  # of the weight and the residual
+    line: Moments  # the same, weighted as for the calibration line
+    heads: PerRow
+
+    @classmethod
+    def of(cls, rates: Rates) -> "Ranked":
+        residuals = Moments.of_residuals(rates)
+        line = line_moments(rates, residuals)
+        found = cells(rates.model, [*residuals, *line, rates.heads, rates.expected], [rates.predicted])
+        sums = in_fives(found.sums)
+        predicted = cell_means(found.low, found.high, found.sums[-1], sums[0].first)
+        return cls.sorting(rates, predicted, sums[0], sums[0] if line is residuals else sums[1], found.sums[-2])
+
+    @classmethod
+    def sorting(cls, rates: Rates, predicted: Array, residuals: Moments, line: Moments, heads: PerRow) -> "Ranked":
+        """From cells in any order."""
+        order = np.argsort(predicted)
+        predicted = predicted[order]
+        # Identical rows can get predictions that differ in their last bits.
+        size = np.minimum(predicted, 1 - predicted) if rates.model.family.trials else np.abs(predicted)
+        new = np.append(True, predicted[1:] - predicted[:-1] > 1e-13 * size[1:])
+        starts = None if new.all() else np.flatnonzero(new)
+
+        def merged(values: PerRow) -> PerRow:
+            values = take(values, order)
+            return values if starts is None else np.add.reduceat(np.broadcast_to(values, len(order)), starts)
+
+        own = residuals.each(merged)
+        distinct = predicted if starts is None else predicted[starts]
+        return cls(rates, distinct, own, own if line is residuals else line.each(merged), merged(heads))
+
+    @property
+    def weight(self) -> PerRow:
+        return self.residuals.first
+
+    @cached_property
+    def observed(self) -> Array:
+        return self.weight * self.predicted + self.residuals.second
+
+    @cached_property
+    def total_weight(self) -> float:
+        return total(self.weight, 1.0, len(self.predicted))
+
+    @cached_property
+    def total_expected(self) -> float:
+        return total(self.predicted, self.weight, len(self.predicted))
+
+    @cached_property
+    def total_observed(self) -> float:
+        found = float(self.observed.sum())
+        return found if abs(found) > 1e-11 * abs(self.total_expected) else 0.0
+
+    @cached_property
+    def total_heads(self) -> float:
+        return total(self.heads, 1.0, len(self.predicted))
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return 0 < self.total_observed < (1 - 1e-11) * self.total_weight
+
+    @cached_property
+    def points(self) -> Points:
+        return Points.of(self.rates, self.predicted, self.line)
+
+
+def cell_means(low: Array, high: Array, expected: PerRow, weight: PerRow) -> Array:
+    """Each cell's mean prediction, which is exact where it holds only one."""
+    return low if low is high else np.clip(expected / weight, low, high)

@@ -2,21 +2,30 @@
 
 from .assembly import adopt, estimate_spec, labelled, quadrature_obstacle
 from .estimate import Estimate, Problem
+from .expectation import expected, moved
 from .fitting import Known
+from .new_responses import NewResponses, mean_limits
 from .posterior import Posterior
 from .predictive import log_predictive
 from .threads import one_thread, quietly
+from .unseen import Unseen, unseen_effects
 
 __all__ = [
     "Estimate",
     "Known",
+    "NewResponses",
     "Posterior",
     "Problem",
+    "Unseen",
     "adopt",
     "estimate_spec",
+    "expected",
     "labelled",
     "log_predictive",
+    "mean_limits",
+    "moved",
     "one_thread",
     "quadrature_obstacle",
     "quietly",
+    "unseen_effects",
 ]

@@ -1,22 +1,26 @@
 """The normal approximation to all that a fit is unsure of: its parameters, and the latent values given those."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
-from ..arrays import Array, PerRow
+from ..arrays import Array, Values, blocks
 from ..errors import FitqError
 from ..families.taylor import orders
 from ..latent import LatentTerm, Layout, Loadings, System
-from ..linalg import make_plan
-from ..spec import Predictor
+from ..latent.design import Dense
+from ..linalg import Factor, make_plan
+from ..spec import Matrix, Predictor
 from .covariance import square_root
 from .draw import draw_shift
-from .fixed import FixedObjective
+from .fixed import Constant, FixedObjective
+from .gradient import profiled_information
 from .laplace import LaplaceObjective
 from .laplace_error import LaplaceError, laplace_error
 from .mode import Guess, shifted
@@ -24,6 +28,7 @@ from .regression import Regression
 from .search import Point
 from .threads import quietly
 
+Covariances: TypeAlias = dict[tuple[str, str], Array]  # in each row, by pair of parameters, the earlier first
 _STEP = 1e-4  # in standard errors
 
 
@@ -74,43 +79,120 @@ class Posterior:
             etas[name] += values
         return etas
 
+    @property
+    def is_known(self) -> bool:
+        """Whether the fit has a covariance, which a penalised one lacks."""
+        return bool(np.isfinite(self.root).all())
+
+    def covariance(self, predictors: Sequence[Predictor], names: Sequence[str], random: bool = True) -> Covariances:
+        """Of those parameters' predictors in each row, from every source of error. They are in the family's order."""
+        length = predictors[0].design.matrix.shape[0]
+        result = {pair: np.empty(length) for pair in combinations_with_replacement(names, 2)}
+        for rows in blocks(length, max(500_000 // (1 + self.root.shape[1]), 1000)):
+            slopes = self.slopes([each.take(rows) for each in predictors], random)
+            for (a, b), each in result.items():
+                each[rows] = np.einsum("...k,...k", slopes[a], slopes[b])
+        for pair, each in self.latent_covariance(predictors, random).items():
+            if pair in result:
+                result[pair] += each
+        return result
+
+    def variance(self, predictors: Sequence[Predictor], gradient: Values, random: bool = True) -> Array:
+        """In each row, of a function with that gradient in the parameters' predictors."""
+        pairs = self.covariance(predictors, [name for name in self._places if name in gradient], random).items()
+        return np.maximum(sum((1 + (a != b)) * gradient[a] * gradient[b] * each for (a, b), each in pairs), 0)
+
     def slopes(self, predictors: Sequence[Predictor], random: bool = True) -> dict[str, Array]:
         """How each source of error moves each parameter's predictor, the mode following: rows (or 1) × sources."""
-        names = list(self.regression.family.parameters)
-        result = {names[number]: self.root[self.fixed.places[number]] for number in self.fixed.matrices}
+        result = {name: self.root[place] for name, place in self._places.items()}
         for each in predictors:
             result[each.parameter] = each.design.matrix @ result[each.parameter]
-        if self.layout.terms:
-            for sign, x, effects, columns in self._moved_effects:
-                for name, values in self._contributions(predictors, effects, x, random):
-                    result[name][:, columns] += sign / _STEP * values[:, None]
+        if self._counts_latent(random):
+            for name, values in self._contributions(predictors, self._by_term(self._effect_slopes), self.x, random):
+                result[name] += values
+            for name, place, values in self._forecast_slopes(predictors, random):
+                result[name] += np.outer(values, self.root[place])
         return result
 
-    def variance(self, predictors: Sequence[Predictor], gradient: Mapping[str, PerRow], random: bool = True) -> Array:
-        """In each row, of a function with that gradient in the parameters' predictors."""
-        slopes = self.slopes(predictors, random)
-        moves = sum(np.reshape(gradient[name], (-1, 1)) * slopes[name] for name in gradient if name in slopes)
-        result = np.square(moves).sum(1)
-        for (a, b), covariance in (self.latent_covariance(predictors) if random else {}).items():
-            result = result + (1 + (a != b)) * gradient.get(a, 0.0) * gradient.get(b, 0.0) * covariance
+    def gradient_of_sums(
+        self, predictors: Sequence[Predictor], gradient: Values, codes: Array, size: int, random: bool = True
+    ) -> Array:
+        """For sums by code of a function with that gradient: a column each, with a row for x and then each effect."""
+        result = np.zeros((len(self.x) + len(self.mode), size))
+        weights = {name: np.broadcast_to(gradient.get(name, 0.0), len(codes)) for name in self._places}
+        matrices = {each.parameter: each.design.matrix for each in predictors}
+        for name, place in self._places.items():
+            result[place] = matrices.get(name, Constant(len(codes))).cross_by(codes, weights[name], size)
+        for name, index, values in self._forecast_slopes(predictors, random):
+            result[index] += np.bincount(codes, values * weights[name], size)
+        terms = zip(self._terms(predictors, self.x), self._by_term(result[len(self.x) :]), strict=True)
+        for (name, term, _), own in terms:
+            if random or not term.is_random:
+                own[:] = _cross_by(term, codes, weights[name], size)
         return result
 
-    def latent_covariance(self, predictors: Sequence[Predictor]) -> dict[tuple[str, str], Array]:
+    def covariance_of_sums(self, gradients: Array) -> Array:
+        """From columns of `gradient_of_sums`. It leaves out groups and times that were not fitted."""
+        by_parameter, by_effect = np.split(gradients, [len(self.x)])
+        moves = self.root.T @ by_parameter
+        if not by_effect.any():
+            return moves.T @ moves
+        moves += self._effect_slopes.T @ by_effect
+        standard = self._loaded(by_effect, transposed=True)
+        return moves.T @ moves + standard.T @ self._at_mode.state.mode.factor.solve(standard)
+
+    def latent_covariance(self, predictors: Sequence[Predictor], random: bool = True) -> Covariances:
         """Of the predictors in each row, with the parameters as known. An unseen group has its prior variance."""
-        if not self.layout.terms:
+        result = self.fitted_covariance(predictors, random)
+        for name, variance in (self.unseen_variance(predictors) if random else {}).items():
+            result[name, name] = result[name, name] + variance
+        return result
+
+    def fitted_covariance(self, predictors: Sequence[Predictor], random: bool = True) -> Covariances:
+        """The part of `latent_covariance` that comes from the groups and times that were fitted."""
+        if not self._counts_latent(random):
             return {}
         terms, names = list(self._terms(predictors, self.x)), list(self.regression.family.parameters)
         system = System(
             Layout({n: [term for own, term, _ in terms if own == names[n]] for n in self.regression.numbered})
         )
-        loadings = Loadings(system, self._at_mode.state.loadings.each)
         with quietly():
-            by_pair = system.on_rows(loadings.sandwich(self._inverse_on(system) * system.multiplicity, outward=True))
-        result = {(names[a], names[b]): each / (1 + (a != b)) for (a, b), each in by_pair.items()}
-        own = zip((term for each in predictors for term in each.latent), terms, loadings.each, strict=True)
-        for term, (name, _, correlations), loading in own:
-            result[name, name] = np.maximum(result[name, name], 0) + term.novel_variance(loading, correlations)
+            counted = [random or not term.is_random for _, term, _ in terms]
+            return self._on_rows(system, self._inverse_on(system), counted)
+
+    def unseen_variance(self, predictors: Sequence[Predictor]) -> dict[str, Array]:
+        """In each row, for the predictors in which any row has a group or time that was not fitted."""
+        result: dict[str, Array] = {}
+        for name, term, loading, correlations in self.terms_with_estimates(predictors):
+            if np.any(variance := term.novel_variance(loading, correlations)):
+                result[name] = result.get(name, 0.0) + variance
         return result
+
+    def terms_with_estimates(self, predictors: Sequence[Predictor]) -> Iterator[tuple[str, LatentTerm, Array, Array]]:
+        """Each latent term's parameter, the term, its loading and its correlations."""
+        named = [(each.parameter, term) for each in predictors for term in each.latent]
+        estimates = zip(self.layout.loadings(self.hyperparameters), self.layout.correlation_places, strict=True)
+        for (name, term), (loading, place) in zip(named, estimates, strict=True):
+            yield name, term, loading, self.hyperparameters[place]
+
+    def skew(self, predictors: Sequence[Predictor], random: bool = True) -> dict[str, Array]:
+        """How far the mean of each row's predictors lies from their mode, to first order."""
+        result: dict[str, Array] = {}
+        shifts = self.effects(self._at_mode.state.adjoint)
+        for name, values in self._contributions(predictors, shifts, self.x, random):
+            result[name] = result.get(name, 0.0) + values
+        return result
+
+    def prior_variances(self) -> list[Array]:
+        """What each term adds to the variance of its predictor in the fitted rows, before the data are seen."""
+        system, inverse = self._objective.system, self._prior_factor.inverse_entries()
+        names = [list(self.regression.family.parameters)[owner] for owner in self.layout.owners]
+        alone = np.eye(len(names), dtype=bool)
+        return [self._on_rows(system, inverse, own)[name, name] for name, own in zip(names, alone, strict=True)]
+
+    def prior_draw(self, rng: np.random.Generator) -> list[Array]:
+        """New effects for each term, from the distribution that was estimated for them."""
+        return self.effects(self._prior_factor.colour(rng.standard_normal(len(self.mode))))
 
     def draw(self, rng: np.random.Generator, skewed: bool = True) -> list[Array]:
         """How far one draw of each term's effects, given the data and the parameters, lies from the mode."""
@@ -153,14 +235,61 @@ class Posterior:
         return point
 
     @cached_property
-    def _moved_effects(self) -> list[tuple[int, Array, list[Array], slice]]:
-        """For difference quotients: a sign, parameters, the mode's effects there, and the sources that it serves."""
-        mode, start = self._at_mode.state.mode, self._pull(self.x)
-        result = [(-1, self.x, self.effects(mode.v), slice(None))]
-        for number, x in enumerate(self.x + _STEP * self.root.T):
-            v = mode.v + mode.factor.solve(self._pull(x) - start)
-            result.append((1, x, self.effects(v, x), slice(number, number + 1)))
+    def _places(self) -> dict[str, slice]:
+        """Where the coefficients of each estimated parameter lie in x."""
+        names = list(self.regression.family.parameters)
+        return {names[number]: place for number, place in self.fixed.places.items()}
+
+    @cached_property
+    def _prior_factor(self) -> Factor:
+        system = self._objective.system
+        return system.plan.factor(system.prior(self.layout.precisions(self.hyperparameters)))
+
+    def _counts_latent(self, random: bool) -> bool:
+        return any(random or not term.is_random for term in self.layout.terms)
+
+    def _by_term(self, values: Array) -> list[Array]:
+        """Views of a matrix with a row for each effect, as units × width × columns for each term."""
+        ends = np.cumsum([term.units * term.width for term in self.layout.terms], dtype=int)
+        pieces = zip(np.split(values, ends), self.layout.terms, strict=False)
+        return [own.reshape(term.units, term.width, values.shape[1]) for own, term in pieces]
+
+    def _loaded(self, values: Array, transposed: bool = False) -> Array:
+        """Λ, or its transpose, times a matrix."""
+        pairs = zip(self.layout.loadings(self.hyperparameters), self._by_term(values), strict=True)
+        return np.vstack([((each.T if transposed else each) @ own).reshape(-1, own.shape[2]) for each, own in pairs])
+
+    def _on_rows(self, system: System, inverse: Array, counted: Iterable[bool]) -> Covariances:
+        """From the standard values' covariance on the system's pattern, that of the `counted` terms in each row."""
+        names, each = list(self.regression.family.parameters), self.layout.loadings(self.hyperparameters)
+        loadings = Loadings(system, [loading * counts for loading, counts in zip(each, counted, strict=True)])
+        by_pair = system.on_rows(loadings.sandwich(inverse * system.multiplicity, outward=True)).items()
+        return {(names[a], names[b]): np.maximum(own, 0) if a == b else own / 2 for (a, b), own in by_pair}
+
+    @cached_property
+    def _effect_slopes(self) -> Array:
+        """How each source of error moves the mode's effects: effects × sources."""
+        state, size = self._at_mode.state, self.fixed.size
+        with quietly():
+            absorbed = profiled_information(self.fixed, state.mode, state.loadings)[1]
+        result = -self._loaded(absorbed @ self.root[:size])
+        effects, pull = np.concatenate(self.effects(state.mode.v), axis=None), self._pull(self.x)
+        for place in size + np.flatnonzero(self.root[size:].any(1)):
+            x = self.x.copy()
+            x[place] += (step := min(_STEP * np.linalg.norm(self.root[place]), 1e-5 * (abs(x[place]) or np.inf)))
+            moved = self.effects(state.mode.v + state.mode.factor.solve(self._pull(x) - pull), x)
+            result += np.outer(np.concatenate(moved, axis=None) - effects, self.root[place] / step)
         return result
+
+    def _forecast_slopes(self, predictors: Sequence[Predictor], random: bool) -> Iterator[tuple[str, int, Array]]:
+        """A forecast also depends on a correlation directly: its parameter, that one's place in x, and the slopes."""
+        each = zip(self.terms_with_estimates(predictors), self.layout.correlation_places, strict=True)
+        for number, ((name, term, _, correlations), places) in enumerate(each):
+            if random and term.reaching(correlations) is not term:
+                own = self.effects(self.mode)[number]
+                for place, step in zip(places, 1e-6 * np.eye(len(places)), strict=True):
+                    after, before = (term.reaching(correlations + sign * step).design.times(own) for sign in (1, -1))
+                    yield name, self.fixed.size + place, (after - before) / 2e-6
 
     def _pull(self, x: Array) -> Array:
         """The gradient that the mode makes zero, at other parameters."""
@@ -196,3 +325,13 @@ class Posterior:
         for (name, term, _), own in zip(self._terms(predictors, x), effects, strict=True):
             if random or not term.is_random:
                 yield name, term.design.times(own)
+
+
+def _cross_by(term: LatentTerm, codes: Array, weights: Array, size: int) -> Array:
+    """Z'w within each code: units × width × codes."""
+    design = term.design
+    if isinstance(design, Dense):
+        return Matrix.of(design.values).cross_by(codes, weights, size)[:, None]
+    cells, values = (design.index * size + codes[:, None]).ravel(), design.values * weights[:, None, None]
+    sums = [np.bincount(cells, values[:, :, k].ravel(), term.units * size) for k in range(term.width)]
+    return np.reshape(sums, (term.width, term.units, size)).swapaxes(0, 1)

@@ -5,7 +5,6 @@ it. Each row's density is instead averaged over its latent values, given the tra
 group, and something narrower for a group or place that has data.
 """
 
-from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..arrays import Array, PerRow, blocks, take
 from ..families.taylor import orders
 from ..spec import Observations, Spec
 from .estimate import Estimate
+from .expectation import row_cholesky
 from .likelihood import Derivatives, Likelihood
 from .mode import shifted
 from .quadrature import gauss_hermite
@@ -34,23 +34,13 @@ def log_predictive(spec: Spec, estimate: Estimate) -> Array:
             etas = [estimate.etas[n][rows] if n in estimate.etas else own.working(estimate.shape[n]) for n, own in each]
             main = regression.likelihood.main
             owners = sorted(set(regression.layout.owners), key=lambda number: number != main)
-            pairs = {(a, b): (names[min(a, b)], names[max(a, b)]) for a, b in product(owners, owners)}
-            root = _cholesky({pair: covariance[name][rows] for pair, name in pairs.items()}, owners)
+            columns = row_cholesky(covariance, [names[number] for number in owners])
+            root = [{names.index(name): each[rows] for name, each in column.items()} for column in columns]
             single = Observations(regression.observed.y, weights=regression.observed.weights)
             likelihood = Likelihood(part.family, regression.likelihood.links, single)
             pieces = [_Rows(likelihood, etas, root, block).log_integral() for block in blocks(len(likelihood))]
             total[rows] += np.concatenate([np.zeros(0), *pieces])
     return total
-
-
-def _cholesky(covariance: Mapping[tuple[int, int], Array], owners: Sequence[int]) -> list[dict[int, Array]]:
-    """In each row. A column says how one standard normal moves each predictor, and only the first moves mu."""
-    columns: list[dict[int, Array]] = []
-    for place, a in enumerate(owners):
-        left = {b: covariance[a, b] - sum(each[a] * each[b] for each in columns) for b in owners[place:]}
-        sd = np.sqrt(np.maximum(left[a], 0))
-        columns.append({b: np.divide(each, sd, out=np.zeros(len(sd)), where=sd > 0) for b, each in left.items()})
-    return columns
 
 
 class _Rows:

@@ -1,0 +1,81 @@
+"""The effects of groups and times that were not fitted, as rows share them. Totals and simulations need that."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Array
+from ..errors import FitqError
+from ..latent import Groups, LatentTerm, TimeField
+from ..latent.matern import matern_on
+from ..linalg import Factor, make_plan
+from ..spec import Predictor
+from .posterior import Posterior
+
+
+class Unseen(NamedTuple):
+    """One term's. Its rows get design @ z, where z is made of independent blocks that each have that precision."""
+
+    parameter: str
+    design: sparse.csr_array
+    precision: Factor | None = None  # the identity, if there is none
+    block: int = 1
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        noise = rng.standard_normal((self.design.shape[1] // self.block, self.block))
+        return self.design @ np.ravel([self.precision.colour(each) for each in noise] if self.precision else noise)
+
+    def covariance_of_sums(self, weights: Array, codes: Array, size: int) -> Array:
+        sums = self.design.T @ sparse.csr_array((weights, (np.arange(len(codes)), codes)), (len(codes), size))
+        if self.precision is None:
+            return (sums.T @ sums).toarray()
+        stacked = sums.toarray().reshape(-1, self.block, size)
+        return np.sum([each.T @ self.precision.solve(each) for each in stacked], axis=0)
+
+
+def unseen_effects(
+    posterior: Posterior, predictors: Sequence[Predictor], labels: Callable[[LatentTerm], Array]
+) -> Iterator[Unseen]:
+    """`labels` gives a code for each row's group or time in a term."""
+    for name, term, loading, correlations in posterior.terms_with_estimates(predictors):
+        if not np.any(term.novel_variance(loading, correlations)):
+            continue
+        if isinstance(term, Groups):
+            codes = labels(term)[:, None] * term.width + np.arange(term.width)
+            yield Unseen(name, _by_rows(term.novel @ loading, codes, codes.max() + 1))
+        elif isinstance(term, TimeField):
+            yield _of_field(name, term, labels(term), loading[0, 0], correlations)
+        else:
+            raise FitqError(
+                f"Some rows lie outside the groups or times that {term.name} was fitted to. Leave them out."
+            )
+
+
+def _of_field(name: str, term: TimeField, times: Array, sd: float, correlations: Array) -> Unseen:
+    matern, (index, weights) = matern_on(term.mesh), term.mesh.locate(term.points)
+    precision = make_plan(*matern.pattern, matern.size).factor(matern.at(correlations).entries)
+    _, first, step = np.unique(np.where(term.lag > 0, times, -1), return_index=True, return_inverse=True)
+    in_time = _in_time(term, first, correlations)
+    design = _by_rows(sd * weights, index + step[:, None] * matern.size, len(first) * matern.size)
+    variances, axes = np.linalg.eigh(in_time)
+    root = sparse.kron(axes * np.sqrt(np.maximum(variances, 0)), sparse.eye_array(matern.size))
+    return Unseen(name, sparse.csr_array(design @ root), precision, matern.size)
+
+
+def _in_time(term: TimeField, rows: Array, correlations: Array) -> Array:
+    """The covariance between those rows' times of what the fitted times do not foretell."""
+    lag, is_later = term.lag[rows], term.design.index[rows, 0] >= len(term.mesh.vertices)
+    if term.process == "iid":
+        return np.diag(lag.astype(float))
+    same_side = is_later[:, None] == is_later
+    if term.process == "rw":
+        return np.minimum.outer(lag, lag) * same_side * 1.0
+    rho = np.tanh(correlations[1])
+    return (rho ** np.abs(lag[:, None] - lag) - rho ** (lag[:, None] + lag)) * same_side
+
+
+def _by_rows(values: Array, columns: Array, width: int) -> sparse.csr_array:
+    starts = np.arange(len(values) + 1) * values.shape[1]
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(values), width))

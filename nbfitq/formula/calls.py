@@ -1,9 +1,9 @@
 """Terms that are written as a call, such as s(x) or spatial(X, Y), and are more than columns of the design."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from inspect import signature
+from inspect import Parameter, Signature
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -29,12 +29,15 @@ class Context:
     names: Names
     main_effects: frozenset[str]  # the code of each fixed term of its formula that is no interaction
     meshes: dict[Any, Mesh]  # those made so far
+    calls: list["CallEncoder"]  # all those of its formula
 
 
 class CallEncoder:
     """It learns from the first table, and reads any later one in the same way."""
 
-    parameters: ClassVar[Callable[..., None]]  # a function with the call's signature
+    required: ClassVar[tuple[str, ...]]
+    optional: ClassVar[tuple[str, ...]] = ()  # further arguments that need no name
+    options: ClassVar[Mapping[str, Any]]  # those that do, with their defaults
     example: ClassVar[str]
 
     def __init__(self, call: str, context: Context) -> None:
@@ -45,14 +48,24 @@ class CallEncoder:
             raise FitqError(f"{call.partition('(')[0]}(...) must stand alone, not as {self.name}.")
         keywords = {each.arg or "**": ast.unparse(each.value) for each in node.keywords}
         try:
-            self.code = signature(type(self).parameters).bind(*map(ast.unparse, node.args), **keywords).arguments
+            self.code = self._signature().bind(*map(ast.unparse, node.args), **keywords).arguments
         except TypeError as error:
             raise FitqError(f"{node.func.id}(...): {error}. Write {self.example}.") from None
-        self.code = {name: code for name, code in self.code.items() if code != "None"}
+        self.code = {name: code for name, code in self.code.items() if code != "None" or name in self.required}
+
+    def _signature(self) -> Signature:
+        parameters = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in self.required]
+        parameters += [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None) for name in self.optional]
+        return Signature(parameters + [Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in self.options])
 
     @property
     def labels(self) -> list[str]:
         """The code of the arguments whose values only name things, such as groups and times."""
+        return []
+
+    @property
+    def implied(self) -> list[str]:
+        """The code of the columns that it needs as fixed terms, whether or not the formula has them."""
         return []
 
     @property
@@ -70,7 +83,7 @@ class CallEncoder:
     def value(self, parameter: str, columns: Columns) -> Any:
         if parameter in self.code:
             return columns.evaluate(self.code[parameter], self.state)
-        return signature(type(self).parameters).parameters[parameter].default
+        return self.options[parameter]
 
     def numbers(self, parameter: str, columns: Columns) -> Array:
         return numbers(self.value(parameter, columns), f"{self.spelled(parameter)!r} in {self.name}", len(columns))

@@ -1,13 +1,13 @@
 """Reading spatial(...) and spatiotemporal(...)."""
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import FitqError
 from ..latent import Field, TimeField
-from ..mesh import Mesh, mesh_around
+from ..mesh import Mesh, degrees_notes, mesh_around
 from .calls import CallEncoder, Encoded
 from .columns import numbers
 from .dates import is_date
@@ -23,10 +23,8 @@ class FieldEncoder(CallEncoder):
 
     example = "spatial(X, Y, cutoff=10) or spatiotemporal(X, Y, year, mesh=mesh, process='ar1')"
     fitted: Field | None = None  # without rows
-
-    @staticmethod
-    def parameters(x: Any, y: Any, *, mesh: Any = None, cutoff: Any = None, n_knots: Any = None) -> None:
-        pass
+    required: ClassVar[tuple[str, ...]] = ("x", "y")
+    options: ClassVar = dict.fromkeys(["mesh", *_SIZES, "by"]) | {"anisotropy": False, "share_range": True}
 
     @property
     def turn(self) -> int:
@@ -41,7 +39,28 @@ class FieldEncoder(CallEncoder):
         what = f"Each coordinate of {self.name}"
         points = np.column_stack([numbers(self.value(axis, columns), what, len(columns)) for axis in "xy"])
         mesh = self.fitted.mesh if self.fitted else self._mesh(points, columns)
-        return Field.of(self.name, self.variables, mesh, points)
+        options = self._is_anisotropic(columns), self.flag("share_range", columns)
+        field = Field.of(self.name, self.variables, mesh, points, *options)
+        return self._as_slope(field, columns) if "by" in self.code else field
+
+    def _is_anisotropic(self, columns: Columns) -> bool:
+        """Unless it says, it is so if another field on its coordinates is."""
+        alike = [each for each in self.context.calls if isinstance(each, FieldEncoder) and each._axes == self._axes]
+        return any(each.flag("anisotropy", columns) for each in ([self] if "anisotropy" in self.code else alike))
+
+    @property
+    def _axes(self) -> tuple[str, str]:
+        return self.spelled("x"), self.spelled("y")
+
+    def _as_slope(self, field: Field, columns: Columns) -> Field:
+        values, name = self.numbers("by", columns), self.spelled("by")
+        if self.fitted:
+            return field.as_slope(name, values, self.fitted.scale)
+        if not np.ptp(values):
+            raise FitqError(f"{name!r} has only one value, so it has no slope. Leave by= out of {self.name}.")
+        if self.code["by"] not in self.context.main_effects:
+            columns.notes.append(f"The slope in {self.name} varies about zero. To estimate its mean, add {name}.")
+        return field.as_slope(name, values, float(np.sqrt(np.mean(values**2))))
 
     def _mesh(self, points: Array, columns: Columns) -> Mesh:
         size = {name: value for name in _SIZES if (value := self.value(name, columns)) is not None}
@@ -50,19 +69,17 @@ class FieldEncoder(CallEncoder):
             raise FitqError(
                 "Give a field either mesh=, with a mesh from make_mesh or Mesh, or else cutoff= or n_knots=."
             )
-        key, axes = (place, repr(size)) if size else place, (*self.variables, "x", "y")
+        key = (place, repr(size)) if size else place
         if mesh is None:
-            mesh = meshes[key] = meshes.get(key) or mesh_around(points, axes=(axes[0], axes[1]), **size)
+            mesh = meshes[key] = meshes.get(key) or mesh_around(points, axes=self._axes, **size)
         meshes.setdefault(place, mesh)
+        columns.notes += [note for note in degrees_notes(points, self._axes) if note not in mesh.notes]
         return mesh
 
 
 class TimeFieldEncoder(FieldEncoder):
-    @staticmethod
-    def parameters(  # type: ignore[override]
-        x: Any, y: Any, time: Any, *, mesh: Any = None, cutoff: Any = None, n_knots: Any = None, process: Any = "iid"
-    ) -> None:
-        pass
+    required = ("x", "y", "time")
+    options: ClassVar = FieldEncoder.options | {"process": "iid"}
 
     @property
     def labels(self) -> list[str]:

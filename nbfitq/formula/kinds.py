@@ -2,6 +2,7 @@
 
 from .calls import CallEncoder
 from .fields import FieldEncoder, TimeFieldEncoder
+from .series import AutoregressionEncoder, RandomWalkEncoder
 from .smooths import SmoothEncoder, TensorEncoder
 
 KINDS: dict[str, type[CallEncoder]] = {
@@ -9,4 +10,6 @@ KINDS: dict[str, type[CallEncoder]] = {
     "te": TensorEncoder,
     "spatial": FieldEncoder,
     "spatiotemporal": TimeFieldEncoder,
+    "ar1": AutoregressionEncoder,
+    "rw": RandomWalkEncoder,
 }

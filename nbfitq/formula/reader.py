@@ -1,5 +1,6 @@
 """From a formula and a table to a model's specification."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,7 +24,7 @@ from .kinds import KINDS
 from .names import Names, aligned
 from .response import ResponseEncoder, observe
 from .sides import read_formulas
-from .syntax import Group, Side, parse_side, split, with_python_operators
+from .syntax import Group, Side, parse_side, parse_terms, split, with_python_operators
 
 
 class SideEncoder:
@@ -31,7 +32,10 @@ class SideEncoder:
 
     def __init__(self, side: Side, calls: Sequence[CallEncoder], columns: Columns) -> None:
         self.side, self.calls, self.state = side, calls, dict[str, Any]()
-        self.fixed = FixedEncoder(side.fixed, columns)
+        implied = (code for call in calls for code in call.implied)
+        codes = (code if re.fullmatch(r"[\w.]+(\([^()]*\))?", code) else f"I({code})" for code in implied)
+        terms = dict.fromkeys([*side.fixed, *(parse_terms(code)[-1] for code in codes)])
+        self.fixed = FixedEncoder(list(terms), columns)
         by_grouping: dict[frozenset[str], list[Group]] = {}
         for group in side.groups:
             by_grouping.setdefault(frozenset(group.grouping), []).append(group)
@@ -152,8 +156,9 @@ class Reader:
 
 def _call_encoders(side: Side, names: Names, meshes: dict[Any, Mesh]) -> list[CallEncoder]:
     main_effects = frozenset(term.factors[0].expr for term in side.fixed if term.degree == 1)
-    encoders = [KINDS[call.partition("(")[0]](call, Context(names, main_effects, meshes)) for call in side.calls]
-    return sorted(encoders, key=lambda each: each.turn)
+    context = Context(names, main_effects, meshes, [])
+    context.calls.extend(KINDS[call.partition("(")[0]](call, context) for call in side.calls)
+    return sorted(context.calls, key=lambda each: each.turn)
 
 
 def _weights(source: Any, table: pd.DataFrame, kind: str) -> Array:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ..errors import FitqError
 from ..latent import Smooth
 from ..latent.design import Dense
 from ..limits import enforce
+from ..mesh import degrees_notes
 from ..splines import Basis, Centred
 from .calls import CallEncoder, Encoded
 from .columns import Column, kind_of, levels_of, numbers
@@ -28,16 +29,16 @@ class SmoothEncoder(CallEncoder):
     example = "s(x), s(x, k=20, by=f), s(day, bs='cc', period=365) or s(x, z)"
     fitted: Sequence[Smooth] = ()  # without rows
     levels: pd.Index | None = None  # of a `by` factor
-
-    @staticmethod
-    def parameters(x: Any, z: Any = None, *, k: Any = None, bs: Any = "tp", by: Any = None, period: Any = None) -> None:
-        pass
+    required: ClassVar[tuple[str, ...]] = ("x",)
+    optional: ClassVar[tuple[str, ...]] = ("z",)
+    options: ClassVar = {"k": None, "bs": "tp", "by": None, "period": None}
 
     def basis(self, points: Array, chooser: BasisChooser, k: Any, bs: Any, period: Any) -> Basis:
         if "z" not in self.code:
             return chooser.curve(self.spelled("x"), points[:, 0], 10 if k is None else k, bs, period)
         if bs != "tp" or period is not None:
             raise FitqError(f"{self.name} has two variables, so it is a thin plate. For other bases use te(x, z).")
+        chooser.notes.extend(degrees_notes(points, [self.spelled("x"), self.spelled("z")]))
         return chooser.surface(points, 30 if k is None else k)
 
     def encode(self, columns: Columns) -> Encoded:
@@ -123,10 +124,8 @@ class SmoothEncoder(CallEncoder):
 
 class TensorEncoder(SmoothEncoder):
     example = "te(x, z) or te(day, x, k=c(8, 5), bs=c('cc', 'cr'), by=f)"
-
-    @staticmethod
-    def parameters(x: Any, z: Any, *, k: Any = 5, bs: Any = "cr", by: Any = None, period: Any = None) -> None:  # type: ignore[override]
-        pass
+    required, optional = ("x", "z"), ()
+    options: ClassVar = SmoothEncoder.options | {"k": 5, "bs": "cr"}
 
     def basis(self, points: Array, chooser: BasisChooser, k: Any, bs: Any, period: Any) -> Basis:
         return chooser.tensor([self.spelled("x"), self.spelled("z")], points, k, bs, period)

@@ -5,7 +5,8 @@ from .fields import Field, TimeField
 from .groups import Groups
 from .layout import Layout
 from .loadings import Loadings
+from .series import Series
 from .smooths import Smooth
 from .system import System
 
-__all__ = ["Field", "Groups", "LatentTerm", "Layout", "Loadings", "Smooth", "System", "TimeField"]
+__all__ = ["Field", "Groups", "LatentTerm", "Layout", "Loadings", "Series", "Smooth", "System", "TimeField"]

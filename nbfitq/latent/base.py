@@ -17,11 +17,11 @@ from .precision import Structure
 
 
 class Component(NamedTuple):
-    """A standard deviation, correlation or range, as it is reported."""
+    """A standard deviation, correlation, range or angle in degrees, as it is reported."""
 
     name: str
     value: float
-    kind: Literal["sd", "correlation", "range"]
+    kind: Literal["sd", "correlation", "range", "angle"]
     shown: bool = True
 
 

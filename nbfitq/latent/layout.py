@@ -61,13 +61,14 @@ class Layout:
         return [found for term, loading, place in each for found in term.components(loading, parameters[place])]
 
     def summary(self, parameters: Array, covariance: Array) -> list[tuple[int, str, list[float]]]:
-        """Each component's owner, name, and value with a 95% Wald interval on the log scale, or Fisher's."""
+        """Each component's owner, name, and value with a 95% Wald interval (most on the log scale)."""
         found = self.components(parameters)
-        is_correlation = np.array([each.kind == "correlation" for each in found])
+        kinds = [np.array([each.kind == kind for each in found]) for kind in ("correlation", "angle")]
+        is_correlation, is_angle = kinds
 
         def unbounded(at: Array) -> Array:
             values = np.array([each.value for each in self.components(at)])
-            return np.where(is_correlation, np.arctanh(values), np.log(values))
+            return np.select(kinds, [np.arctanh(values), values], np.log(values))
 
         with np.errstate(all="ignore"):  # a component at its boundary has no interval
             centre, steps = unbounded(parameters), 1e-7 * np.abs(parameters)
@@ -76,9 +77,9 @@ class Layout:
                 for step in np.diag(steps)
             ]
             reach = Z95 * np.sqrt(np.einsum("ai,ab,bi->i", moved, covariance, moved))
-            reach[(reach > 50) | (is_correlation & (np.abs(centre) > 8))] = np.nan
+            reach[(reach > np.where(is_angle, 90, 50)) | (is_correlation & (np.abs(centre) > 8))] = np.nan
             lower, upper = (
-                np.where(is_correlation, np.tanh(end), np.exp(end)) for end in (centre - reach, centre + reach)
+                np.select(kinds, [np.tanh(end), end], np.exp(end)) for end in (centre - reach, centre + reach)
             )
         terms = zip(self.terms, self.owners, self.loadings(parameters), self.correlation_places, strict=True)
         owners = [owner for term, owner, loading, place in terms for _ in term.components(loading, parameters[place])]

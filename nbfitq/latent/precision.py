@@ -79,39 +79,22 @@ class TwoPenalties:
 
 
 @dataclass(frozen=True)
-class _Chain:
-    """Each unit depends on the one before. The entries are the diagonal, and then those just below it."""
+class Rekeyed:
+    """A structure with other keys to its parameters, and so shared with other terms."""
 
-    size: int
+    structure: Structure
+    correlations: Sequence[Correlation]
+
+    @property
+    def size(self) -> int:
+        return self.structure.size
 
     @property
     def pattern(self) -> tuple[Array, Array]:
-        units = np.arange(self.size)
-        return np.concatenate([units, units[1:]]), np.concatenate([units, units[:-1]])
-
-
-@dataclass(frozen=True)
-class RandomWalk(_Chain):
-    """It starts from one step."""
-
-    correlations = ()
+        return self.structure.pattern
 
     def at(self, correlations: Array) -> Precision:
-        return Precision(np.concatenate([np.full(self.size - 1, 2.0), [1.0], -np.ones(self.size - 1)]), 0.0)
-
-
-@dataclass(frozen=True)
-class Autoregressive(_Chain):
-    """Stationary, with variance one. With correlation tanh t, 1 / (1 - correlation²) is cosh² t."""
-
-    correlations: tuple[Correlation]
-
-    def at(self, correlations: Array) -> Precision:
-        (t,), links = correlations, self.size - 1
-        sinh, cosh, inner = np.sinh(2 * t), np.cosh(2 * t), np.r_[0, np.ones(self.size - 2), 0]
-        entries = np.concatenate([(cosh + 1) / 2 + inner * (cosh - 1) / 2, np.full(links, -sinh / 2)])
-        slope = np.concatenate([sinh * (1 + inner), np.full(links, -cosh)])
-        return Precision(entries, links * np.log((cosh + 1) / 2), [(slope, 2 * links * np.tanh(t))])
+        return self.structure.at(correlations)
 
 
 @dataclass(frozen=True)

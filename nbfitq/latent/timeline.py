@@ -1,4 +1,4 @@
-"""The time steps of a field: evenly spaced numbers, or dates in their own calendar unit."""
+"""Time in steps: evenly spaced numbers, or dates in their own calendar unit."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,7 @@ from ..arrays import Array
 from ..errors import FitqError, listing, plural
 
 _SLACK = 3  # days by which a monthly date may stray, as mid-months and last working days do
+_FINEST = 10_000  # steps in a typical gap, between times that are on no coarser grid
 _SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
@@ -49,15 +50,11 @@ class Timeline:
     def step(self) -> str:
         """The length of a step between dates, such as '3 months'."""
         first, second = _clock(self.times[:2], self.day_of_month)
-        length, units = round(second - first), {"year": 12, "month": 1} if self.day_of_month else _SECONDS
-        return next(plural(length // size, unit) for unit, size in units.items() if not length % size)
+        return _duration(second - first, self.day_of_month)
 
     def steps_of(self, times: pd.Index, name: str) -> Array:
         """The step of each time, which may be before the first or after the last."""
-        _refuse_labels(times, name)
-        if (times.dtype.kind == "M") != (had_dates := self.times.dtype.kind == "M"):
-            was = "dates" if had_dates else "numbers"
-            raise FitqError(f"The times of {name} were {was} when the model was fitted. Give them the same type.")
+        _refuse_other_type(times, self.times.dtype.kind == "M", name)
         first, last = _clock(self.times[[0, -1]], self.day_of_month)
         steps = (_clock(times, self.day_of_month) - first) * ((len(self) - 1) / (last - first))
         between = (np.abs(steps - np.rint(steps)) > 1e-6) | _strays(times, self.day_of_month)
@@ -68,6 +65,70 @@ class Timeline:
                 f"are {listing(known)}. Use times on those steps."
             )
         return np.rint(steps).astype(int)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Counts time in the longest step that meets every gap within a series, or in tiny steps if there is none."""
+
+    origin: float
+    step: float
+    typical_gap: float  # in steps
+    has_dates: bool
+    day_of_month: int
+
+    @classmethod
+    def of(cls, times: pd.Index, series: Array, name: str) -> "Clock":
+        _refuse_labels(times, name)
+        day = _day_of_month(times.unique().sort_values())
+        clock = _clock(times, day)
+        changes = np.diff(np.unique(series + 1j * clock))
+        gaps = changes.imag[(changes.real == 0) & (changes.imag > 1e-13 * np.abs(clock).max())]
+        if not len(gaps):
+            raise FitqError(f"{name} needs a series with at least two times. Remove the term, or check its columns.")
+        typical = np.quantile(gaps, 0.5, method="lower")
+        step = _common_step(np.unique(clock - clock.min()), typical / _FINEST)
+        return cls(clock.min(), step, round(typical / step), times.dtype.kind == "M", day)
+
+    @property
+    def lag(self) -> float:
+        """The steps over which estimates are reported."""
+        return self.typical_gap if self.typical_gap > 10 else 1.0
+
+    @property
+    def lag_text(self) -> str:
+        length = self.lag * self.step
+        return _duration(length, self.day_of_month) if self.has_dates else f"{length:.4g}"
+
+    def steps_of(self, times: pd.Index, name: str) -> Array:
+        """Whole numbers, except for new times between the steps."""
+        _refuse_other_type(times, self.has_dates, name)
+        steps = (_clock(times, self.day_of_month) - self.origin) / self.step
+        is_whole = (np.abs(steps - np.rint(steps)) < 1e-4) | (self.typical_gap == _FINEST)
+        return np.where(is_whole, np.rint(steps), steps)
+
+
+def _common_step(elapsed: Array, least: float) -> float:
+    """Euclid's greatest common divisor, allowing for rounding. The times are sorted from zero."""
+    step = elapsed[-1]
+    while step > least:
+        misses = np.abs(elapsed - step * np.rint(elapsed / step))
+        if misses.max() < 1e-5 * step:
+            return elapsed[-1] / np.rint(elapsed[-1] / step)
+        step = misses[misses >= 1e-5 * step].min()
+    return least
+
+
+def _duration(length: float, day_of_month: int) -> str:
+    whole, units = round(length), {"year": 12, "month": 1} if day_of_month else _SECONDS
+    return next(plural(whole // size, unit) for unit, size in units.items() if not whole % size)
+
+
+def _refuse_other_type(times: pd.Index, had_dates: bool, name: str) -> None:
+    _refuse_labels(times, name)
+    if (times.dtype.kind == "M") != had_dates:
+        was = "dates" if had_dates else "numbers"
+        raise FitqError(f"The times of {name} were {was} when the model was fitted. Give them the same type.")
 
 
 def _refuse_labels(times: pd.Index, name: str) -> None:

@@ -12,6 +12,7 @@ from ..errors import FitqError, unknown
 from ..frames import as_frame
 from ..limits import LIMITS, enforce
 from .checks import read_points, require_area
+from .degrees import degrees_notes
 from .geometry import bounds
 from .mesh import Mesh
 from .triangulate import TooCoarse, TooFine, snap, triangulate
@@ -56,7 +57,7 @@ def mesh_around(
         cutoff, vertices, triangles = _by_count(offsets, size, int(n_knots or _default_count(offsets, size)))
     else:
         vertices, triangles = _by_cutoff(offsets, size, float(cutoff))
-    notes = _shortfall(len(vertices), n_knots)
+    notes = _shortfall(len(vertices), n_knots) + degrees_notes(points, axes)
     return Mesh(vertices + origin, triangles, points=points, axes=axes, cutoff=float(cutoff), notes=notes)
 
 

@@ -63,14 +63,18 @@ class Mesh(Result):
     @cached_property
     def stiffness(self) -> "csr_array":
         """The stiffness matrix G: the integral of the product of the gradients of each pair of basis functions."""
+        matrix = self.stiffness_in(np.eye(2))
+        _frozen(matrix.data)
+        return matrix
+
+    def stiffness_in(self, metric: Array) -> "csr_array":
+        """The stiffness matrix with a symmetric 2 × 2 metric between the gradients."""
         from scipy.sparse import csr_array
 
         slopes = gradients(self._corners)
-        entries = (slopes[:, :, None] * slopes[:, None]).sum(axis=3) * self._areas[:, None, None]
+        entries = ((slopes @ metric)[:, :, None] * slopes[:, None]).sum(axis=3) * self._areas[:, None, None]
         rows, columns = self.triangles.repeat(3, axis=1), np.tile(self.triangles, 3)
-        matrix = csr_array((entries.ravel(), (rows.ravel(), columns.ravel())))
-        _frozen(matrix.data)
-        return matrix
+        return csr_array((entries.ravel(), (rows.ravel(), columns.ravel())))
 
     @cached_property
     def edges(self) -> Array:

@@ -16,21 +16,21 @@ from ..latent import Field, TimeField
 _CELLS = 4500  # in one map, or in an overview of several times
 _CELLS_IN_ALL = 20_000  # over the maps of single times, which are all sent at once
 _MOST_IN_OVERVIEW = 12
-_CAPTION = "What the field adds to the linear predictor, where five or more observations lie nearby."
+_CAPTION = "What the field adds to {}, where five or more observations lie nearby."
 
 
 def field_map(field: Field, effects: Array, title: str) -> Part | None:
     """The field is on the rows that were fitted."""
-    by_time = effects.reshape(-1, len(field.mesh.vertices))
+    by_time = effects.reshape(-1, len(field.mesh.vertices)) / field.scale
+    caption = _CAPTION.format(f"the slope of {field.slope_of}" if field.slope_of else "the linear predictor")
     if len(field.points) < FEWEST:
         return None
     if not isinstance(field, TimeField):
-        return Figure(partial(_Raster(field, by_time, _CELLS).chart, 0), title, caption=_CAPTION)
+        return Figure(partial(_Raster(field, by_time, _CELLS).chart, 0), title, caption=caption)
     rows = np.bincount(field.design.index[:, 0] // len(field.mesh.vertices), minlength=len(field.times))
     surveyed = np.flatnonzero(rows >= FEWEST)
     if not len(surveyed):
         return None
-    caption = _CAPTION
     if sparse := int(np.count_nonzero(rows)) - len(surveyed):
         caption += f" Left out {plural(sparse, 'time')} with fewer."
     return _by_time(field, by_time[surveyed], _labels(field.times[surveyed]), title, caption)

@@ -7,17 +7,20 @@ import pandas as pd
 from ..display.parts import Column, Figure, KeyFigures, Part, Reading, SideBySide, Stat, Table
 from ..engine import labelled
 from ..errors import plural
-from ..latent import Field, Groups
+from ..latent import Field, Groups, Smooth
 from .coefficient_labels import coefficient_labels
 from .field_maps import field_map
 from .fitted import Fitted
+from .smooth_charts import describe_smooths
 from .tables import components, part_names, with_tests
+
+_ERRORS = {"model": "the model's own", "pearson": "from Pearson's dispersion"}
 
 
 def describe(model: Fitted) -> list[Part]:
     parts: list[Part] = [_reading(model), KeyFigures(list(_stats(model)))]
     if model.estimate:
-        parts += [_coefficients(model), *_components(model)]
+        parts += [*_coefficients(model), *_components(model), *describe_smooths(model.training or model)]
     maps = list(_maps(model))
     still = [each for each in maps if isinstance(each, Figure)]
     parts += [SideBySide(still)] if len(still) > 1 else still
@@ -46,15 +49,30 @@ def _stats(model: Fitted) -> Iterator[Stat]:
     yield Stat("Deviance", model.deviance, "number", hint="conditional" if model.spec.has_latent else "")
 
 
-def _coefficients(model: Fitted) -> Table:
-    frame = with_tests(model.spec, model.estimated)
-    fitted = (model.training or model).spec
-    parts = part_names(fitted).items()
-    labels = {part: coefficient_labels(fitted, fitted.predictor(name).design) for name, part in parts}
-    if frame.index.nlevels > 1:
-        frame.index = pd.Index([f"{part}: {labels[part].get(name, name)}" for part, name in frame.index])
-    else:
-        frame = frame.rename(next(iter(labels.values())))
+def _coefficients(model: Fitted) -> Iterator[Table]:
+    """A table for each predictor, the mean's first. A smooth's columns are left to its chart."""
+    frame, fitted = with_tests(model.spec, model.estimated), (model.training or model).spec
+    for name, part in sorted(part_names(fitted).items(), key=lambda each: each[0] != "mu"):
+        predictor = fitted.predictor(name)
+        own = frame[frame.index.get_level_values("part") == part].droplevel("part") if part else frame
+        in_smooths = [column for term in predictor.latent if isinstance(term, Smooth) for column in term.straight]
+        own = own[~own.index.isin(in_smooths)].rename(coefficient_labels(fitted, predictor.design))
+        if len(own):
+            yield _coefficient_table(own, _caption(part, predictor.link.name, _cov_type(model, name)))
+
+
+def _cov_type(model: Fitted, parameter: str) -> str:
+    """A family's default adjustment is for the mean alone."""
+    is_default = model.source == "nbfitq" and model.spec.cov == "auto" and not model.spec.clusters
+    return "model" if is_default and parameter != "mu" else model.cov_type
+
+
+def _caption(part: str, link: str, cov_type: str) -> str:
+    scale = "" if link == "identity" else f", on the {link} scale"
+    return labelled(part, f"Coefficients{scale}. Standard errors: {_ERRORS.get(cov_type, cov_type)}")
+
+
+def _coefficient_table(frame: pd.DataFrame, caption: str) -> Table:
     columns = [
         Column("estimate", "Estimate", "number", unit="estimate"),
         Column("se", "SE", "number"),
@@ -62,7 +80,7 @@ def _coefficients(model: Fitted) -> Table:
         Column("upper", "to", "number", unit="estimate"),
         Column("p_value", "p", "p", hint="Test that the coefficient is zero"),
     ]
-    return Table(frame, columns, index="Term", caption="Coefficients, on the scale of the link")
+    return Table(frame, columns, index="Term", caption=caption)
 
 
 def _components(model: Fitted) -> Iterator[Table]:
@@ -91,6 +109,7 @@ def _maps(model: Fitted) -> Iterator[Part]:
     terms = [(each.parameter, term) for each in fitted.predictors for term in each.latent]
     for (parameter, term), effects in zip(terms, model.estimated.effects if terms else (), strict=True):
         if isinstance(term, Field) and effects.any():
-            title = labelled(part_names(fitted)[parameter], f"{term.label.capitalize()} field")
+            what = f"slope of {term.slope_of}" if term.slope_of else "field"
+            title = labelled(part_names(fitted)[parameter], f"{term.kind.capitalize()} {what}")
             if shown := field_map(term, effects, title):
                 yield shown

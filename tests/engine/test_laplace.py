@@ -22,6 +22,9 @@ TERMS = [
     "(x || g/h)",
     "spatial(X, Y, cutoff=0.25) + (1 | h)",
     *(f"spatial(X, Y, cutoff=0.25) + spatiotemporal(X, Y, t, process='{each}')" for each in ("iid", "ar1", "rw")),
+    "spatial(X, Y, cutoff=0.25, by=x, anisotropy=True) + spatiotemporal(X, Y, t, process='ar1', share_range=False)",
+    "s(z) + te(X, Y, k=4) + (1 | h)",
+    "ar1(X | g) + ar1(t) + rw(t, by=z)",
 ]
 
 

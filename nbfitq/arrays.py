@@ -24,17 +24,20 @@ def total(values: PerRow, counts: PerRow, rows: int) -> float:
     return float(np.einsum("i,i", values, counts) if getattr(counts, "ndim", 0) else counts * values.sum())
 
 
-def close(a: PerRow, b: PerRow) -> bool:
-    """Equal but for rounding to single precision, judged against the spread so that a large origin hides nothing."""
+def close(a: PerRow, b: PerRow, *, floor: float = 1e-12) -> bool:
+    """Equal but for rounding to single precision, judged against the spread so that a large origin hides nothing.
+
+    Values near zero may differ by `floor` times the spread.
+    """
     if np.ndim(a) and np.ndim(b) and np.shape(a) != np.shape(b):
         return False
     if np.all(a == b):
         return True
     if not (finite := np.isfinite(a) & np.isfinite(b)).all():
         a, b = np.broadcast_arrays(a, b)
-        return np.array_equal(a[~finite], b[~finite], equal_nan=True) and close(a[finite], b[finite])
+        return np.array_equal(a[~finite], b[~finite], equal_nan=True) and close(a[finite], b[finite], floor=floor)
     gap = np.abs(a - b)
-    return bool(np.all(gap <= 3e-7 * np.abs(a) + 1e-12 * np.ptp(a)) and gap.max() <= 1e-3 * (np.ptp(a) or np.inf))
+    return bool(np.all(gap <= 3e-7 * np.abs(a) + floor * np.ptp(a)) and gap.max() <= 1e-3 * (np.ptp(a) or np.inf))
 
 
 def blocks(rows: int, size: int = 16_384) -> Iterator[slice]:

@@ -189,9 +189,9 @@ def _caveats(model: Model, reduced: Model, fixed: Values) -> Iterator[str]:
     if fixed:
         how = "was refitted" if can_refit(reduced) else "cannot be refitted, so its predictions are judged"
         yield f"The reduced model {how} at the model's {shape_text(fixed)}, on which the deviance depends."
-    if model.has_latent and model.in_sample:
+    if model.has_random and model.in_sample:
         yield caveats.CONDITIONAL
-    if reduced.has_latent:
+    if reduced.has_random:
         yield (
             "The reduced model has random effects or fields, which take up some of what its missing terms would "
             "explain. The difference is of conditional deviances, and has no chi-squared test."

@@ -15,12 +15,16 @@ from ..families import Distribution, Family
 from ..frames import as_frame
 from ..latent import LatentTerm
 from ..spec import Observations, Rows, Spec, Term
-from .deviance import deviance_by_part
+from .deviance import deviance_by_part, phi_varies
 from .variables import variable, variable_names
 
 # likelihood: loglik, and tests from it. df: a count of the parameters fitted, for AIC and for tests that allow for
 # estimation. distribution: a trustworthy variance and CDF for each row. refit: fitting the same model again.
 Ability = Literal["likelihood", "df", "distribution", "refit"]
+
+
+class OwnRowsRemark(str):
+    """A remark that is true only of the rows that a model came with, and so does not follow it to new ones."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +74,15 @@ class Fitted:
     @property
     def has_latent(self) -> bool:
         return self.spec.has_latent
+
+    @property
+    def has_random(self) -> bool:
+        """Whether it has random effects or fields. Smooths alone do not make a model mixed."""
+        return any(term.is_random for term in self.latent_terms)
+
+    @property
+    def has_smooths(self) -> bool:
+        return not all(term.is_random for term in self.latent_terms)
 
     @property
     def latent_terms(self) -> list[LatentTerm]:
@@ -130,7 +143,8 @@ class Fitted:
 
     def deviances(self) -> Array:
         """The unit deviance of each row."""
-        return deviance_by_part(self.distribution, self.observed.y).sum(0)
+        own, y = self.distribution, self.observed.y
+        return deviance_by_part(own, y).sum(0) if phi_varies(own) else own.deviance(y)
 
     @cached_property
     def deviance(self) -> float:
@@ -151,7 +165,7 @@ class Fitted:
 
     def log_predictive(self) -> Array:
         """Of each row. On held-out rows, it allows for what is not known of their random effects and fields."""
-        if self.training and self.spec.has_latent:
+        if self.training and self.has_random:
             return log_predictive(self.spec, self.estimated)
         return self.distribution.log_density(self.observed.y)
 
@@ -165,9 +179,15 @@ class Fitted:
 
     @property
     def df_resid(self) -> float:
-        """Observations less coefficients or, with latent terms, less all parameters."""
+        """Observations less coefficients or, with random effects, less all parameters. Smooths count as far as used."""
         used = self.df
-        return self.nobs - (used if self.spec.has_latent or not used else self.rank)
+        return self.nobs - (used if self.has_random or not used else self.rank) - self.smooth_df
+
+    @property
+    def smooth_df(self) -> float:
+        """The effective df of the smooths' curved parts."""
+        each = zip(self.latent_terms, self.estimate.effective_df, strict=True) if self.estimate else ()
+        return sum(df for term, df in each if not term.is_random) if self.in_sample else 0
 
     @property
     def edf(self) -> float:
@@ -253,13 +273,15 @@ class Fitted:
     def scored(self, spec: Spec, random: bool = True) -> Self:
         """These estimates on other rows of the same model, such as `spec.take(held_out)`."""
         origin = self.training or self
+        remarks = tuple(each for each in origin.remarks if not isinstance(each, OwnRowsRemark))
+        moved = replace(origin, remarks=remarks, training=origin)
         if origin.estimate is None:
             distribution = replace(origin.distribution.at(mu=spec.given), weights=spec.observed.weights)
-            return replace(origin, spec=spec, distribution=distribution, training=origin)
+            return replace(moved, spec=spec, distribution=distribution)
         spec = spec.as_fitted(origin.spec)
         for own, new in zip(origin.spec.predictors, spec.predictors, strict=True):
             _refuse_inestimable(own.design.inestimable(new.design.matrix), own.design.aliased)
-        return replace(origin, spec=spec, training=origin).with_estimate(origin.estimate.on(spec.predictors, random))
+        return replace(moved, spec=spec).with_estimate(origin.estimate.on(spec.predictors, random))
 
     @property
     def variables(self) -> list[str]:

@@ -8,6 +8,7 @@ from ...arrays import Array
 from ...errors import FitqError, plural
 from ...families import Distribution, get_link
 from ...model import Model
+from ...model.fitted import OwnRowsRemark
 from ...spec import Design, Predictor, Spec
 from .adoption import FRACTIONAL, PENALISED, Caveats, adopted, labelled
 
@@ -18,7 +19,7 @@ _IN_SAMPLE = "The predictions are taken to have been fitted to these responses, 
 def black_box(in_sample: bool, cause: str, remedy: str) -> Caveats:
     """No parameters were fitted to held-out rows, so only in sample is their count unknown."""
     if in_sample:
-        return Caveats.of(cause, remedy, "df", "refit") | Caveats(remarks=(_IN_SAMPLE,))
+        return Caveats.of(cause, remedy, "df", "refit") | Caveats(remarks=(OwnRowsRemark(_IN_SAMPLE),))
     return Caveats.of(cause, remedy, "refit") | Caveats(remarks=(_HELD_OUT,))
 
 
@@ -42,7 +43,9 @@ def predictions_model(spec: Spec, source: str, caveats: Caveats) -> Model:
             f"The prediction is exactly 0{' or 1' * family.trials} in {plural(certain.sum(), 'row')}"
             + (f"; it is wrong in {wrong:,}, which makes the deviance infinite." if wrong else ".")
         )
-    return labelled(Model(spec, None, distribution), source, caveats | Caveats(remarks=tuple(remarks)))
+    return labelled(
+        Model(spec, None, distribution), source, caveats | Caveats(remarks=tuple(map(OwnRowsRemark, remarks)))
+    )
 
 
 def _best_shape(spec: Spec, means: Array) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...arrays import Array
+from ...arrays import Array, close
 from ...errors import unknown
 from ...formula import evaluate_on
 from ...spec import Rows
@@ -37,9 +37,8 @@ def same(a: Array, b: Array) -> bool:
         return False
     if a.dtype.kind not in "fiub" or b.dtype.kind not in "fiub":
         return bool(np.all((a.astype(object) == b.astype(object)) | (pd.isna(a) & pd.isna(b))))
-    if np.array_equal(a, b):
-        return True
+    if a.dtype.kind != "f" and b.dtype.kind != "f":  # large identifiers differ by less than any tolerance
+        return np.array_equal(a, b)
     a, b = a.astype(float), b.astype(float)
     single = np.array_equal(b.astype(np.float32), b) and np.any(b % 1)  # computed in single precision
-    tolerance = 1e-6 if single else 1e-12
-    return np.allclose(a, b, tolerance, tolerance * np.abs(np.nan_to_num(b, posinf=0, neginf=0)).max(), equal_nan=True)
+    return close(a, b, floor=1e-6 if single else 1e-12)

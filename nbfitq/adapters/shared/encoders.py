@@ -7,7 +7,6 @@ import importlib
 import io
 import pickle
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
@@ -15,16 +14,18 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-from formulaic.errors import DataMismatchWarning
+from formulaic.transforms import TRANSFORMS
+from formulaic.utils.stateful_transforms import stateful_eval
 
 from ...arrays import Array
-from ...errors import FitqError
+from ...errors import FitqError, listing
 from ...formula.columns import clean, numbers
 from ...spec import INTERCEPT, Design, Rows, Term
 from .auxiliary import Auxiliary
 from .columns import column_of, plain, same
 
 _NAME = re.compile(r"""Q\(['"](.+?)['"]\)|`(.+?)`|'[^']*'|"[^"]*"|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=(?!=)))""")
+_MODULES = {"np": np, "pd": pd}
 
 
 class Encoder(Protocol):
@@ -145,13 +146,27 @@ class ByFormula(Portable):
 
                 (matrix,) = build_design_matrices([self.recipe], frame, return_type="dataframe")
             else:
-                matrix = self.recipe.get_model_matrix(frame, {"np": np, "pd": pd}, output="pandas", na_action="drop")
+                self._refuse_unseen_levels(frame)
+                matrix = self.recipe.get_model_matrix(frame, _MODULES, output="pandas", na_action="drop")
         if len(matrix) > len(table) or not self.variables:
             raise FitqError("The model's formula uses values that are not columns of the data. Make them columns.")
         dense = pd.DataFrame(matrix).reindex(index).to_numpy(float, copy=True)
         # Outside missing values, NaN comes from something like the log of a negative number, and must not pass as one.
         dense[np.isnan(dense).any(axis=1) & frame.notna().all(axis=1).to_numpy()] = np.inf
         return dense
+
+    def _refuse_unseen_levels(self, frame: pd.DataFrame) -> None:
+        """formulaic only warns, and treats such a row as one of the reference level."""
+        scope = {**TRANSFORMS, **_MODULES, **dict(frame.items())}
+        for expression, (_, state) in self.recipe.encoder_state.items():
+            if "categories" not in state:
+                continue
+            learnt = dict(self.recipe.transform_state)
+            values = frame[expression] if expression in frame else stateful_eval(expression, scope, None, learnt, None)
+            found = pd.Series(getattr(values, "__wrapped__", values)).dropna().unique()
+            known = set(state["categories"])
+            if unseen := [level for level in found if level not in known]:
+                raise ValueError(f"{expression} has levels that the fit did not see ({listing(map(str, unseen))})")
 
     def _prepared(self, column: pd.Series) -> Any:
         """patsy takes no nullable dtype, and no category whose levels differ from those that it knows."""
@@ -190,7 +205,7 @@ def _rebuilt(kind: type, state: dict[str, Any]) -> Any:
 def explaining(what: str) -> Iterator[None]:
     """Turn whatever another library raises on the user's data into a message of ours."""
     try:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="error", category=DataMismatchWarning):
+        with np.errstate(all="ignore"):
             yield
     except FitqError:
         raise

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...arrays import Array
+from ...arrays import Array, PerRow
 from ...errors import FitqError
 from ...formula import match_levels
 from ...latent import Groups
@@ -40,18 +40,17 @@ class VarianceComponent:
     term: Groups
     factors: Sequence[str]
     groups: Auxiliary | None
-    rows: Rows
+    lookup: pd.Series  # each effect's number, by its group and factors
     covariate: Auxiliary
 
     def __call__(self, table: pd.DataFrame) -> tuple[Groups, Array]:
-        known, codes = self._keys(self.rows.frame()), self.term.codes
-        lookup = pd.Series(codes, pd.MultiIndex.from_frame(known))[~known.assign(code=codes).duplicated().to_numpy()]
+        lookup = self.lookup
         if self.term.design.index.shape[1] > 1 or not lookup.index.is_unique:
             raise FitqError(
                 f"statsmodels did not keep the formula of {self.term.name}, so it cannot be applied to new data. "
                 "Fit the model with nbfitq.fit."
             )
-        keys = self._keys(table)
+        keys = _keys(self.groups.on(table) if self.groups else 0.0, self.factors, table)
         places = self._places(lookup.index, keys)
         values = self.covariate.on(table).astype(float)
         term = self.term.at(np.where(places < 0, -1, lookup.to_numpy()[places]), values[:, None])
@@ -62,9 +61,10 @@ class VarianceComponent:
         codes = [match_levels(levels, keys[k], names[k]) for k, levels in enumerate(fitted.levels)]
         return pd.MultiIndex.from_arrays(fitted.codes).get_indexer(pd.MultiIndex.from_arrays(codes))
 
-    def _keys(self, table: pd.DataFrame) -> pd.DataFrame:
-        groups = self.groups.on(table) if self.groups else np.zeros(len(table))
-        return pd.DataFrame(dict(enumerate([groups, *(plain(column_of(table, name)) for name in self.factors)])))
+
+def _keys(groups: PerRow, factors: Sequence[str], table: pd.DataFrame) -> pd.DataFrame:
+    columns = [np.broadcast_to(groups, len(table)), *(plain(column_of(table, name)) for name in factors)]
+    return pd.DataFrame(dict(enumerate(columns)))
 
 
 def component(
@@ -83,4 +83,7 @@ def component(
     term = Groups(f"(1 | {name})", factors, design, structure, name, pd.Index(columns), ("Intercept",), (1,), np.eye(1))
     if (values[used] != 1).any():
         term = replace(term, name=f"(slope | {name})", effect_names=("slope",))
-    return VarianceComponent(term, factors, groups, rows, Auxiliary.covariate(term.name, values[:, 0], rows))
+    known = _keys(groups.values if groups else 0.0, factors, rows.frame())
+    firsts = ~known.assign(code=term.codes).duplicated().to_numpy()
+    lookup = pd.Series(term.codes[firsts], pd.MultiIndex.from_frame(known[firsts]).remove_unused_levels())
+    return VarianceComponent(term, factors, groups, lookup, Auxiliary.covariate(term.name, values[:, 0], rows))

@@ -145,7 +145,8 @@ def _analysed(steps: Sequence[Step], fits: Submodels, kind: Kind, notes: Sequenc
     about_zero = ["The model has no intercept, so shares are of the deviance with no terms at all, as in R."] * bare
     notes = (*notes, *about_zero, *_caveats(full, steps, tests, kind), *dict.fromkeys(cells.notes), *full.notes)
     frame, share = cells.frame(_COLUMNS).rename_axis("term"), explained(full.deviance, total)
-    return Anova(full, frame, cells.blanks, kind, tests.test, share, notes, by_ratio=tuple(tests.by_ratio))
+    by_ratio = (*tests.by_ratio, *(tests.of_smooths if tests.test != "LRT" else ()))
+    return Anova(full, frame, cells.blanks, kind, tests.test, share, notes, by_ratio=by_ratio)
 
 
 def _fill_row(cells: Cells, step: Step, tests: TermTests, total: float) -> None:
@@ -177,7 +178,7 @@ def _caveats(model: Model, steps: Sequence[Step], tests: TermTests, kind: Kind) 
     yield from _about_tests(model, tests)
     if kind != "nested":
         yield from _about_parts(model, steps)
-    if model.has_latent and model.in_sample:
+    if model.has_random and model.in_sample:
         yield (
             "Deviance is conditional on the predicted random effects and fields, which take over from a dropped term, "
             "so a real effect can have a small or negative share. ΔAIC uses the marginal likelihood. With few groups, "
@@ -186,14 +187,20 @@ def _caveats(model: Model, steps: Sequence[Step], tests: TermTests, kind: Kind) 
 
 
 def _about_tests(model: Model, tests: TermTests) -> Iterator[str]:
-    if tests.test == "F":
+    used = len(tests.by_ratio + tests.of_smooths) < len(tests.cells.names)
+    if tests.test == "F" and used:
         whose = "dispersion of the full model's positives" if len(model.family.parts) > 1 else "full model's dispersion"
         yield f"Each F test is against the {whose}, on {tests.residual_df:,.10g} residual df."
-    if tests.test == "Wald":
+    if tests.test == "Wald" and used:
         df = f"{tests.residual_df:,.10g}" if math.isfinite(tests.residual_df) else "infinite"
         yield (
             f"The tests are Wald's, from the same covariance as the model's standard errors ({model.cov_type}), with "
             f"{df} denominator df. ΔAIC rests on the likelihood, and may disagree."
+        )
+    if tests.of_smooths:
+        yield (
+            "A smooth is tested by the likelihood ratio, against the distribution that its basis gives that by chance. "
+            "Its df are those of its straight part and its smoothness, and not its effective df."
         )
     if tests.by_ratio:
         yield f"The likelihood ratio tests {caveats.joined(tests.by_ratio)}, and rests on the model's distribution."

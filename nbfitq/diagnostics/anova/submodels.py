@@ -63,6 +63,9 @@ class Submodels:
     def whole(self) -> FitSummary:
         return _summarised(self.model)
 
+    def specs(self, step: Step) -> tuple[Spec, Spec]:
+        return self.spec(step.larger), self.spec(step.smaller)
+
     def held(self, key: Hashable) -> FitSummary:
         """At the largest model's shape."""
         return self._summary(key, deviance_shape(self.model))
@@ -107,15 +110,16 @@ def _differ_in_shape_only(smaller: Model, larger: Model) -> bool:
 
 
 def _terms(spec: Spec) -> Iterator[tuple[PartTerm, frozenset[str] | None]]:
-    """Each term but the intercepts, with its factors, or None if it is latent."""
+    """Each term but the intercepts, with its factors, or None if it is random."""
     for each in spec.predictors:
         part = spec.label_of(each)
         yield from ((PartTerm(part, term.name), term.factors) for term in each.design.terms if term.name != INTERCEPT)
-        yield from ((PartTerm(part, term.name), None) for term in each.latent)
+        for term in each.latent:  # a smooth takes the place of its straight part
+            yield PartTerm(part, term.name), None if term.is_random else frozenset([term.name])
 
 
 def _added_later(factors: Mapping[PartTerm, frozenset[str] | None]) -> dict[PartTerm, set[PartTerm]]:
-    """In each part latent terms come first, or a fixed term would be tested as though the rows were independent."""
+    """In each part random terms come first, or a fixed term would be tested as though the rows were independent."""
     order = _by_part(sorted(factors, key=lambda term: len(factors[term] or ())))
     return {term: set(order[place + 1 :]) for place, term in enumerate(order)}
 
@@ -166,7 +170,7 @@ def _summarised(model: Model) -> FitSummary:
         estimate.loglik,
         estimate.df,
         _mean_size(model),
-        variances=sum(term.width for term in latent),
+        variances=sum(term.width for term in latent if term.is_random),
         fields=sum(isinstance(term, Field) for term in latent),
         inflation=sum(_size(model, each.name) for each in model.family.predicted if each.may_vanish),
     )

@@ -13,6 +13,7 @@ from ...errors import FitqError
 from ...model import Model
 from ...model.deviance import dispersion, phi_varies
 from ..shared.comparing.cells import Cells
+from .smooth_test import added_smooths, smooth_p_value
 from .submodels import FitSummary, Step, Submodels
 from .wald import wald_statistic
 
@@ -45,6 +46,7 @@ class TermTests:
     fits: Submodels
     test: Test
     by_ratio: list[str] = field(default_factory=list)  # the rows that only the likelihood ratio can test
+    of_smooths: list[str] = field(default_factory=list)  # the rows that add a smooth
 
     def fill(self, step: Step) -> None:
         larger, smaller = self.fits.free(step.larger), self.fits.free(step.smaller)
@@ -56,7 +58,9 @@ class TermTests:
         ratio = max(2 * (larger.loglik - smaller.loglik), 0.0)
         self.cells.attempt(step.term, "delta_aic", self._with_likelihood, ratio - 2 * df)
         try:
-            if self._needs_ratio(larger, smaller):
+            if self._adds_smooths(step) and not _boundary(larger, smaller):
+                self._fill_smooth(step, self._with_likelihood(ratio), df)
+            elif self._needs_ratio(larger, smaller):
                 self._fill_ratio(step.term, self._with_likelihood(ratio), larger, smaller)
             else:
                 self._fill_f(step, df)
@@ -79,10 +83,31 @@ class TermTests:
         of_shape = larger.size - larger.mean_size != smaller.size - smaller.mean_size
         return self.test == "LRT" or bool(_boundary(larger, smaller)) or (self.test == "F" and of_shape)
 
+    def _adds_smooths(self, step: Step) -> bool:
+        return self.fits.model.has_smooths and bool(added_smooths(*self.fits.specs(step)))
+
+    def _fill_smooth(self, step: Step, ratio: float, df: float) -> None:
+        self.of_smooths.append(step.term)
+        self.cells.put(step.term, "statistic", ratio := ratio / self._pearson_ratio)
+        self.cells.put(step.term, "p_value", smooth_p_value(ratio, df, *self.fits.specs(step)))
+
+    @cached_property
+    def _pearson_ratio(self) -> float:
+        """The dispersion that the residuals show, over that of the likelihood."""
+        model = self.fits.model
+        if model.family.default_cov != "pearson" or "phi" in model.spec.hold or model.spec.cov == "model":
+            return 1.0
+        distribution, observed = model.distribution, model.observed
+        if model.family.normal_noise:
+            squares = model.deviances() / (1 if phi_varies(distribution) else dispersion(distribution))
+        else:
+            squares = (observed.y - distribution.mean) ** 2 / distribution.variance
+        return observed.total(squares) / max(model.nobs - model.edf + model.df - model.rank, 1)
+
     def _fill_f(self, step: Step, df: float) -> None:
         fits = self.fits
         if self.test == "Wald":
-            chisq = wald_statistic(fits.model, fits.spec(step.larger), fits.spec(step.smaller))
+            chisq = wald_statistic(fits.model, *fits.specs(step))
         else:
             chisq = np.sum((fits.held(step.smaller).deviances - fits.held(step.larger).deviances) / self._dispersions)
         chisq, below = max(chisq, 0.0), self.residual_df

@@ -11,18 +11,19 @@ from ..shared.comparing.likelihoods import rivals
 from ..shared.comparing.ranking import CLOSE_AIC, Ranking, in_order
 from ..shared.comparing.refits import at_maximum
 from ..shared.comparing.shapes import fixed_shapes, flat_leader_notes, freed
+from ..shared.comparing.smooths import aic_column
 
 
 def rank_by_aic(cells: Cells, models: Mapping[str, Model]) -> Ranking:
-    aic = cells.column("aic")
-    orders = tuple(in_order("aic", aic, names) for names in rivals(aic, models) if len(names) > 1)
+    aic = cells.column(column := aic_column(models))
+    orders = tuple(in_order(column, aic, names) for names in rivals(aic, models) if len(names) > 1)
     if len(orders) != 1:
-        return Ranking("aic" if orders else "", orders)
+        return Ranking(column if orders else "", orders)
     fair, overruled = _at_free_shapes(aic, models, orders[0])
-    best, *others = order = in_order("aic", fair, orders[0])
+    best, *others = order = in_order(column, fair, orders[0])
     tied = tuple(name for name in others if fair[name] - fair[best] < CLOSE_AIC)
     cells.notes += [*flat_leader_notes(models, order), *laplace_doubts(fair, models, order)]
-    return Ranking("aic", (order,), tied, fair[others[0]] - fair[best], overruled=overruled)
+    return Ranking(column, (order,), tied, fair[others[0]] - fair[best], overruled=overruled)
 
 
 def _at_free_shapes(

@@ -23,6 +23,7 @@ from ..shared.comparing.ranked import RankedModels
 from ..shared.comparing.ranking import HELD_OUT, Ranking
 from ..shared.comparing.refits import at_maximum, by_ml
 from ..shared.comparing.shares import deviance_groups, fill_deviances, fill_rmse
+from ..shared.comparing.smooths import aic_column
 from .aic import rank_by_aic
 from .held_out import rank_held_out
 from .view import describe
@@ -142,6 +143,9 @@ def _frame(cells: Cells, models: Mapping[str, Model], held_out: bool) -> pd.Data
     elif any(model.has_latent for model in models.values()):
         fill_differences(cells, models, "caic")
         more = ["edf", "caic", "delta_caic"]
+    if aic_column(models) == "smooth_aic":
+        fill_differences(cells, models, "smooth_aic")
+        more += ["smooth_aic", "delta_smooth_aic"]
     frame, each = cells.frame(_COLUMNS + more), models.values()
     frame.insert(0, "nobs", [model.nobs for model in each])
     return frame.assign(
@@ -155,7 +159,7 @@ def _caveats(lineup: Lineup, groups: list[list[str]]) -> Iterator[str]:
     models = lineup.models
     fitted_here = [name for name, model in models.items() if model.in_sample]
     yield from caveats.separate_deviances(groups)
-    if any(models[name].has_latent for name in fitted_here):
+    if any(models[name].has_random for name in fitted_here):
         yield caveats.CONDITIONAL
     if 0 < len(fitted_here) < len(models):
         yield "Some predictions were fitted to these rows and others were not, which flatters the former."

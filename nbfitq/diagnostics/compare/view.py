@@ -9,8 +9,14 @@ from ...display.formats import number, percent
 from ...display.parts import Column, Part, Reading, Table, Text, Tone
 from ...errors import plural
 from ..shared.comparing.caveats import joined
-from ..shared.comparing.ranking import CLOSE_AIC, Ranking
+from ..shared.comparing.ranking import AICS, CLOSE_AIC, Ranking
 from ..shared.comparing.wording import BEST_LABELS, DIFFERENCES, deviance_digits, held_out_verdict, unranked_text
+
+_HINTS = {
+    "aic": "Lower is better",
+    "caic": "Conditional AIC: with smooths, random effects and fields at their estimates and effective df",
+    "smooth_aic": "AIC with each smooth at its estimate and effective df",
+}
 
 
 def describe(
@@ -39,16 +45,19 @@ def _columns(frame: pd.DataFrame, criterion: str, one_deviance: bool) -> Iterato
         yield from DIFFERENCES[criterion or "loglik"]
         yield Column("loglik", "Log-lik.", "number", digits=1, hint="Log-likelihood of the held-out rows")
     else:
-        yield Column("delta_aic", "ΔAIC", "number", digits=1, bar="relative", hint="AIC less the lowest")
-        yield Column("aic", "AIC", "number", digits=1, hint="Lower is better")
-    if latent:
-        yield Column("caic", "cAIC", "number", digits=1, hint="Conditional AIC: for these same groups and places")
+        ranked = criterion or "aic"
+        label = AICS[ranked]
+        yield Column(
+            f"delta_{ranked}", f"Δ{label}", "number", digits=1, bar="relative", hint=f"{label} less the lowest"
+        )
+        shown = dict.fromkeys([ranked, "aic", *["caic"] * latent])
+        yield from (Column(each, AICS[each], "number", digits=1, hint=_HINTS[each]) for each in shown)
     yield Column("deviance", "Deviance", "number", digits=deviance_digits(frame["deviance"].median()))
     yield Column("rmse", "RMSE", "number", hint="Root mean squared error, in the units of the response")
     if not held_out:
         yield Column("df", "df", "count", hint="Estimated parameters, with the shape and variances")
         if latent:
-            yield Column("edf", "Eff. df", "number", digits=1, hint="df, plus the random effects as far as not shrunk")
+            yield Column("edf", "Eff. df", "number", digits=1, hint="df, plus what is left unshrunk of the rest")
         yield Column("loglik", "Log-lik.", "number", digits=1, hint="Maximised log-likelihood")
         yield Column("bic", "BIC", "number", digits=1, hint="Like AIC, with a heavier penalty for each parameter")
 
@@ -59,7 +68,7 @@ def _reading(
     scope = _scope(frame, one_deviance, failed)
     tone: Tone = "neutral" if frame["converged"].all() and not ranking.overruled else "warning"
     if ranking.best is not None:
-        text = _aic_verdict(frame, ranking, one_deviance) if ranking.criterion == "aic" else held_out_verdict(ranking)
+        text = _aic_verdict(frame, ranking, one_deviance) if ranking.criterion in AICS else held_out_verdict(ranking)
         return Reading(text, tone, scope + unranked_text(ranking, frame.index.drop(failed)))
     if ranking.orders:
         leaders = ", and to ".join(f"{order[0]!r} among models of {kinds[order[0]]}" for order in ranking.orders)
@@ -96,9 +105,10 @@ def _aic_verdict(frame: pd.DataFrame, ranking: Ranking, one_deviance: bool) -> s
     else:
         start = f"{best!r}{_explains(frame.loc[best], one_deviance)}"
     if not ranking.tied:
-        return f"{start} has the lowest AIC, {number(ranking.lead, 1)} better than {second!r}."
+        return f"{start} has the {BEST_LABELS[ranking.criterion]}, {number(ranking.lead, 1)} better than {second!r}."
     verb = "is" if len(ranking.tied) == 1 else "are"
-    return f"{start} has the lowest AIC, but {joined(ranking.tied)} {verb} within {CLOSE_AIC}: too close to call."
+    doubt = f"{joined(ranking.tied)} {verb} within {CLOSE_AIC}"
+    return f"{start} has the {BEST_LABELS[ranking.criterion]}, but {doubt}: too close to call."
 
 
 def _explains(row: pd.Series, one_deviance: bool) -> str:
@@ -109,9 +119,17 @@ def _explains(row: pd.Series, one_deviance: bool) -> str:
 def _which_criterion(frame: pd.DataFrame, ranking: Ranking) -> Iterator[Text]:
     if "caic" not in frame or ranking.best is None:
         return
+    label = AICS[ranking.criterion]
+    if ranking.criterion != "aic":
+        yield Text(
+            f"The ranking is by {label}, which charges a smooth for its effective df, as AIC does a fixed term. The "
+            "plain AIC integrates over every curve that a smooth could be, and so favours fixed terms."
+        )
+    if ranking.criterion == "caic":
+        return
     by_caic = frame["caic"][list(ranking.orders[0])].idxmin()
     outcome = "Here they agree" if by_caic == ranking.best else f"Here they differ: cAIC prefers {by_caic!r}"
     yield Text(
-        "Choose by AIC to draw conclusions about the population or predict for new groups and areas, and by cAIC to "
-        f"predict for these same groups and places. {outcome}."
+        f"Choose by {label} to draw conclusions about the population or predict for new groups and areas, and by cAIC "
+        f"to predict for these same groups and places. {outcome}."
     )

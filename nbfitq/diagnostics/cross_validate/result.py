@@ -203,7 +203,9 @@ def _why_no_total(name: str, totals: Totals) -> str:
         return _why_no_refit(totals.lineup.models[name])
     failures, folds = totals.failures[name], plural(len(totals.results), "fold")
     label, reason = next(iter(failures.items()))
-    return f"It failed in {len(failures)} of {folds}, so it has no total. In fold {label}: {reason}"
+    is_small = totals.of([list(totals.folds.labels).index(label)]).nobs < tables.FEWEST  # its label may name a person
+    where = "a small fold" if is_small else f"fold {label}"
+    return f"It failed in {len(failures)} of {folds}, so it has no total. In {where}: {reason}"
 
 
 def _fold_notes(totals: Totals) -> Iterator[str]:
@@ -216,7 +218,7 @@ def _fold_notes(totals: Totals) -> Iterator[str]:
 
 
 def _caveats(lineup: Lineup, plan: Folds, groups: list[list[str]]) -> Iterator[str]:
-    latent = [term for model in lineup.models.values() for term in model.latent_terms]
+    latent = [term for model in lineup.models.values() for term in model.latent_terms if term.is_random]
     if latent:
         yield (
             "The log-likelihood averages each row's density over what the training rows leave unknown about its random "

@@ -1,5 +1,7 @@
 """Where the obvious attribute of a statsmodels result is the wrong thing."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -341,3 +343,10 @@ def test_a_model_without_its_data_is_refused(make):
     fit.remove_data()
     with pytest.raises(fq.FitqError, match="remove_data"):
         fq.rmse(fit)
+
+
+@pytest.mark.parametrize("component", ["0 + z", "0 + C(f)"])
+def test_a_pickled_variance_component_reads_new_data_again(component):
+    fit = smf.mixedlm("grouped ~ x", DATA, groups="g", vc_formula={"v": component}).fit()
+    judged = pickle.loads(pickle.dumps(fq.as_model(fit).on(DATA[:50])))
+    assert_allclose(judged.on(DATA[50:]).fitted, fit.fittedvalues[50:])

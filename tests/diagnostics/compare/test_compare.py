@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import FrozenInstanceError, replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -9,7 +10,7 @@ from pytest import approx
 from scipy import stats
 
 import nbfitq as fq
-from nbfitq.display.parts import Table
+from nbfitq.display.parts import Section, Switch, Table, children
 from nbfitq.engine import Problem
 
 FULL = "Days ~ Eth + Sex + Age + Lrn"
@@ -159,3 +160,23 @@ def test_the_result_is_immutable_pickles_and_opens_its_rows(days, tmp_path):
     assert table.select("full") is result["full"]
     assert "Lrn: SL vs AL" in table.details("full")[0].parts[0].frame.index
     assert FULL in result.to_html(tmp_path / "table.html").read_text()
+
+
+def test_an_opened_row_has_no_table_of_bins_under_any_option(quine):
+    def inside(parts):
+        for part in parts:
+            yield part
+            options = part.options.values() if isinstance(part, Switch) else [partial(children, part)]
+            yield from (each for option in options for each in inside(option()))
+
+    table = next(part for part in fq.compare(a=fq.fit("Days ~ Eth", quine)).describe() if isinstance(part, Table))
+    found = list(inside(table.details("a")))
+    assert any(isinstance(part, Switch) for part in found)
+    assert not any(isinstance(part, Section) and part.collapsed for part in found)
+
+
+def test_held_out_predictions_are_not_said_to_be_fitted_to_those_rows(quine):
+    rows = quine.assign(guess=quine.Days.groupby(quine.Eth).transform("mean"))
+    model = fq.from_predictions("Days", "guess", family="nbinom2", data=rows[::2], in_sample=True)
+    assert sum("these r" in note for note in fq.compare(model).notes) == 2
+    assert not any("these r" in note for note in fq.compare(model, new_data=rows[1::2]).notes)

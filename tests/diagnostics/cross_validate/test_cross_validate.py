@@ -266,3 +266,9 @@ def test_no_figure_for_a_fold_rests_on_fewer_than_five_rows(sizes):
     if len(shown.frame):
         pooled = np.average(shown.frame.rmse**2, weights=shown.frame.nobs)
         assert np.sqrt(pooled) == approx(result.to_frame().rmse.item())
+
+
+def test_a_small_fold_that_fails_is_not_named(quine):
+    rows = quine.assign(ward=np.where(quine.index < 2, "Private", quine.Age), rare=quine.index < 2)
+    result = fq.cross_validate(model=fq.fit("Days ~ rare", rows), group="ward")
+    assert "In a small fold" in result.blanks["model", "rmse"] and "Private" not in result._repr_html_()

@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.25  # in the log-likelihood, as when a fit chooses its way
 
 def in_one_way(lineup: Lineup) -> Lineup:
     """By quadrature if any model is and all can be, and otherwise by Laplace's approximation."""
-    models = {name: model for name, model in lineup.models.items() if model.integration and model.in_sample}
+    models = {name: model for name, model in lineup.models.items() if _is_integrated(model)}
     if len({model.integration for model in models.values()}) < 2:
         return lineup
     unable = [
@@ -48,6 +48,11 @@ def laplace_doubts(aic: Mapping[str, float], models: Mapping[str, Model], order:
             )
 
 
+def _is_integrated(model: Model) -> bool:
+    """Every row bears on a smooth, so Laplace's approximation is accurate where there is nothing else."""
+    return bool(model.integration) and model.has_random and model.in_sample
+
+
 def _allows_quadrature(model: Model) -> bool:
     return can_refit(model) and not quadrature_obstacle(model.spec)
 
@@ -62,7 +67,7 @@ def _integrated_by(way: str, model: Model) -> Model | None:
 
 def _laplace_error(model: Model) -> float:
     """The log-likelihood less its approximation."""
-    if model.integration != "laplace" or not can_refit(model):
+    if model.integration != "laplace" or not _is_integrated(model) or not can_refit(model):
         return 0.0
     try:
         return model.estimated.posterior.laplace_error.loglik

@@ -10,16 +10,18 @@ from .caveats import joined
 from .cells import Cells
 from .lineup import Lineup
 from .refits import at_maximum
+from .smooths import aic_column, smooth_aic
 
 UNCONVERGED = "The fit did not converge, so its likelihood is not a maximum."
-_CRITERIA = ("aic", "bic", "caic")
+_CRITERIA = ("aic", "bic", "caic", "smooth_aic")
 _ATOMS = {0.0: "zeros", 1.0: "ones"}
 
 
 def fill_likelihoods(cells: Cells, lineup: Lineup) -> None:
+    criteria = _CRITERIA if aic_column(lineup.models) == "smooth_aic" else _CRITERIA[:-1]
     for name, model in lineup.models.items():
         jacobian = model.observed.total(lineup.scales[name].jacobian(model, lineup.base))
-        _fill_row(cells, name, model, jacobian)
+        _fill_row(cells, name, model, jacobian, criteria)
     cells.notes += scale_notes(lineup)
 
 
@@ -93,7 +95,7 @@ def why_no_scale(model: Model, jacobian: PerRow) -> str:
     return f"{model.observed.name} has no finite slope at some rows, so its likelihood has no value on one scale."
 
 
-def _fill_row(cells: Cells, name: str, model: Model, jacobian: float) -> None:
+def _fill_row(cells: Cells, name: str, model: Model, jacobian: float, criteria: Sequence[str]) -> None:
     if model.in_sample:
         cells.attempt(name, "df", lambda: model.df)
         cells.attempt(name, "edf", lambda: model.edf)
@@ -103,12 +105,12 @@ def _fill_row(cells: Cells, name: str, model: Model, jacobian: float) -> None:
         cells.leave(name, reason, "loglik", *_CRITERIA)
         return
     cells.put(name, "loglik", (model.loglik if model.in_sample else held_out_loglik(model)) + jacobian)
-    for column in _CRITERIA if model.in_sample else ():
+    for column in criteria if model.in_sample else ():
         cells.attempt(name, column, _criterion, model, column, jacobian)
 
 
 def _criterion(model: Model, column: str, jacobian: float) -> float:
-    return getattr(model, column) - 2 * jacobian
+    return (smooth_aic(model) if column == "smooth_aic" else getattr(model, column)) - 2 * jacobian
 
 
 def _why_no_likelihood(model: Model, jacobian: float) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 HELD_OUT = ("loglik", "deviance_explained", "rmse")  # from the measure that uses the most information to the least
+AICS = {"aic": "AIC", "caic": "cAIC", "smooth_aic": "smooth AIC"}  # what may rank models on their own rows
 CLOSE_AIC = 2  # a difference that the data cannot settle
 
 
@@ -29,5 +30,5 @@ class Ranking(NamedTuple):
 
 def in_order(column: str, values: Mapping[str, float], names: Sequence[str]) -> tuple[str, ...]:
     """The best first. Ties go by name, so the order given decides nothing."""
-    sign = 1 if column in ("aic", "rmse") else -1
+    sign = 1 if column in (*AICS, "rmse") else -1
     return tuple(sorted(names, key=lambda name: (sign * values[name], name)))

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from ....display.formats import number, percent
 from ....display.parts import Column
 from .caveats import joined
-from .ranking import Ranking
+from .ranking import AICS, Ranking
 
 MEASURES = {"loglik": "log-likelihood", "deviance_explained": "share of deviance explained", "rmse": "RMSE"}
 BEST_LABELS = {
-    "aic": "lowest AIC",
+    **{column: f"lowest {label}" for column, label in AICS.items()},
     "loglik": "highest log-likelihood",
     "deviance_explained": "highest share explained",
     "rmse": "lowest RMSE",

@@ -79,17 +79,15 @@ def _pearson(regression: Regression, at: AtOptimum, model: Array, df: float) -> 
     if at.fixed.likelihood.is_quadratic([main]) or not regression.family.exponential:
         place = at.fixed.places[main]
         return _with_block(model, at.fixed.indices([main]), model[place, place] * observed.nobs / df)
-    weights = _expected_weights(at)
-    ratio = np.sum(at.scores[main] ** 2 / weights) / df
-    inverse = _inverse(at.fixed.matrices[main].gram(weights))
-    return _with_block(model, at.fixed.indices([main]), inverse * ratio)
+    ratio = np.sum(at.scores[main] ** 2 / _expected_weights(at)) / df
+    return _with_block(model, at.fixed.indices([main]), _expected_inverse(at) * ratio)
 
 
 def _sandwich(regression: Regression, at: AtOptimum, model: Array) -> Array:
     """HC3: each row's score is enlarged by its leverage, to what it would be had the row been left out."""
     main, counts = at.fixed.likelihood.main, regression.observed.counts
     if _is_glm(at):
-        return _with_block(model, at.fixed.indices([main]), _glm_sandwich(at).matrix)
+        return _with_block(model, at.fixed.indices([main]), _glm_sandwich(at, _expected_inverse(at)).matrix)
     found = regression.likelihood.derivatives(at.etas, orders(tuple(at.fixed.matrices), 2), by_row=True)
     place = at.fixed.places[main]
     leverage = np.clip(-found[main, main] * at.fixed.matrices[main].quadratic(model[place, place]) / counts, 0, 0.9)
@@ -100,20 +98,18 @@ def _sandwich(regression: Regression, at: AtOptimum, model: Array) -> Array:
 
 class _Sandwich(NamedTuple):
     matrix: Array
-    bread: Array  # the inverse of the expected information
     df: float
 
 
-def _glm_sandwich(at: AtOptimum) -> _Sandwich:
+def _glm_sandwich(at: AtOptimum, bread: Array) -> _Sandwich:
     """HC3 for mu's coefficients."""
     main, counts = at.fixed.likelihood.main, at.fixed.likelihood.observed.counts
     matrix, weights = at.fixed.matrices[main], _expected_weights(at)
-    bread = _inverse(matrix.gram(weights))
     variances = matrix.quadratic(bread)
     left = 1 - weights * variances / counts
     # A row that a coefficient fits by itself has no residual, so the model must speak for it.
     squares = np.where(left > 1e-6, at.scores[main] ** 2 / (counts * left**2), weights)
-    return _Sandwich(bread @ matrix.gram(squares) @ bread, bread, _effective_df(squares * variances, counts))
+    return _Sandwich(bread @ matrix.gram(squares) @ bread, _effective_df(squares * variances, counts))
 
 
 def _effective_df(shares: Array, counts: PerRow) -> float:
@@ -123,8 +119,9 @@ def _effective_df(shares: Array, counts: PerRow) -> float:
 
 def _widened(at: AtOptimum, model: Array) -> Covariance:
     """The sandwich, but in no direction below the model's covariance, since few large amounts make it erratic."""
-    sandwich, bread, df = _glm_sandwich(at)
     indices = at.fixed.indices([at.fixed.likelihood.main])
+    bread = model[np.ix_(indices, indices)]
+    sandwich, df = _glm_sandwich(at, bread)
     return Covariance(_with_block(model, indices, _at_least(sandwich, bread)), "robust", df)
 
 
@@ -158,7 +155,7 @@ def _clustered(regression: Regression, at: AtOptimum, model: Array, clusters: Cl
         numbers = fixed.designs
         bread = _inverse(at.information[np.ix_(fixed.indices(numbers), fixed.indices(numbers))])
     elif _is_glm(at):
-        numbers, bread = [main], _inverse(fixed.matrices[main].gram(_expected_weights(at)))
+        numbers, bread = [main], _expected_inverse(at)
     else:
         numbers, bread = list(fixed.matrices), model
         found = regression.likelihood.derivatives(at.etas, orders(tuple(numbers), 1), by_row=True)
@@ -189,6 +186,10 @@ def _expected_weights(at: AtOptimum) -> Array:
     return np.broadcast_to(np.maximum(weights, 1e-300), len(likelihood))
 
 
+def _expected_inverse(at: AtOptimum) -> Array:
+    return _inverse(at.fixed.matrices[at.fixed.likelihood.main].gram(_expected_weights(at)))
+
+
 def _inverse(square: Array) -> Array:
     """Of a matrix whose diagonal may span many orders of magnitude, and which separation may leave singular."""
     scale = np.sqrt(np.abs(square.diagonal())) + 1e-150
@@ -197,11 +198,11 @@ def _inverse(square: Array) -> Array:
 
 def _at_least(square: Array, floor: Array) -> Array:
     """The first matrix, raised to the second in each direction in which it is smaller."""
-    root = square_root(floor)
-    whiten = np.linalg.pinv(root / (scale := np.sqrt(floor.diagonal())[:, None] + 1e-300)) / scale.T
-    ratios, axes = np.linalg.eigh(whiten @ square @ whiten.T)
-    root = root @ axes
-    return (root * np.maximum(ratios, 1)) @ root.T
+    scale = np.sqrt(np.outer(floor.diagonal(), floor.diagonal())) + 1e-300
+    floor, square = floor / scale + 1e-13 * np.eye(len(floor)), square / scale
+    ratios, axes = linalg.eigh(square, floor, check_finite=False)
+    root = floor @ axes
+    return (root * np.maximum(ratios, 1)) @ root.T * scale
 
 
 def _with_block(whole: Array, indices: Array, block: Array) -> Array:

@@ -1,6 +1,7 @@
 """The likelihood of a model without latent terms, whose information is exact and cheap."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
@@ -64,6 +65,7 @@ class FixedObjective(Objective):
         self.designs = [number for number, matrix in matrices.items() if isinstance(matrix, Matrix)]
         self.constants = [number for number in matrices if number not in self.designs]
         self.saturating = [number for number in self.designs if likelihood.links[number].saturates]
+        self._last_moves: dict[tuple[object, ...], PerRow] = {}
 
     def take(self, rows: Array) -> "FixedObjective":
         matrices = {number: matrix.take(rows) for number, matrix in self.matrices.items()}
@@ -94,10 +96,10 @@ class FixedObjective(Objective):
 
     def moves(self, step: Array, numbers: Collection[int]) -> PerRow:
         """The most that a step changes any of those predictors, in each row."""
-        result: PerRow = 0.0
-        for number in numbers if step.any() else ():
-            result = np.maximum(result, np.abs(self.matrices[number] @ step[self.places[number]]))
-        return result
+        if (key := (step.tobytes(), *numbers)) not in self._last_moves:  # the last step is asked about several times
+            each = (np.abs(self.matrices[n] @ step[self.places[n]]) for n in (numbers if step.any() else ()))
+            self._last_moves = {key: reduce(np.maximum, each, 0.0)}
+        return self._last_moves[key]
 
     def fits_exactly(self, etas: Sequence[PerRow], tolerance: float = 1e-9) -> bool:
         """Whether the means pass through every response, so that a density's spread would be zero."""

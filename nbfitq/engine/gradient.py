@@ -1,7 +1,6 @@
 """The exact gradient of the Laplace approximation. docs/code.md derives it, in the names that are used here."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from ..families.taylor import orders
 from ..latent import Loadings
 from ..latent.precision import Precision
 from .fixed import FixedObjective
-from .likelihood import Derivatives
 from .mode import Mode
 
 
@@ -26,6 +24,7 @@ class Sensitivity:
         self.adjoint, self.shift, self.correction = 0 * mode.v, {}, 0.0
         score = self.system.from_rows({a: found[a,] for a in owners})
         self.loading_pairs = [(score, mode.v)]
+        self._leans, self._slopes = dict[int, PerRow](), dict[int, PerRow]()
         if not quadratic:
             push = loadings.from_rows({a: self.lean(a) for a in owners})
             self.adjoint = mode.factor.solve(push)
@@ -37,12 +36,16 @@ class Sensitivity:
 
     def lean(self, c: int) -> PerRow:
         """The slope of -log|H| / 2 in each row's predictor c, while the mode stays where it is."""
-        return 0.5 * weighted_sum(self.mode.derivatives, self.variance, c)
+        if c not in self._leans:
+            self._leans[c] = 0.5 * self.mode.derivatives.weighted_sum(self.variance, c)
+        return self._leans[c]
 
     def by_predictor(self, c: int) -> PerRow:
         """The slope of the whole approximation in each row's predictor c."""
-        through_mode = weighted_sum(self.mode.derivatives, {(a,): shift for a, shift in self.shift.items()}, c)
-        return self.mode.derivatives[c,] + self.lean(c) + through_mode
+        if c not in self._slopes:
+            through_mode = self.mode.derivatives.weighted_sum({(a,): shift for a, shift in self.shift.items()}, c)
+            self._slopes[c] = self.mode.derivatives[c,] + (self.lean(c) + through_mode)
+        return self._slopes[c]
 
     def integrate_out(self, fixed: FixedObjective, main: int) -> None:
         """Make it REML. Each whitened column of the design then acts as one more response, with its own residual."""
@@ -92,9 +95,3 @@ def profiled_information(fixed: FixedObjective, mode: Mode, loadings: Loadings) 
     shared = np.transpose([loadings.from_effects(row) for row in np.vstack(crossed)])
     absorbed = mode.factor.solve(shared)
     return -fixed.gram(found) - shared.T @ absorbed, absorbed
-
-
-def weighted_sum(found: Derivatives, weights: Mapping[Any, PerRow], c: int) -> PerRow:
-    """The sum of each weight times the derivative that has its variables and also c."""
-    terms = [found[key] * weight for own, weight in weights.items() if (key := tuple(sorted((*own, c)))) in found]
-    return sum(terms[1:], terms[0]) if terms else 0.0

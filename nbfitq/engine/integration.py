@@ -34,10 +34,8 @@ def integrate(laplace: LaplaceObjective, rough: Optimum, integration: str, error
     """Finish the search that found a maximum of Laplace's approximation."""
     if integration != "laplace" and not laplace.quadratic and not laplace.leaves_no_residual(rough.point):
         nesting, ladder, _ = _plan(laplace.likelihood, laplace.layout)
-        if nesting and (integration == "quadrature" or not _is_plainly_accurate(laplace, nesting, ladder[0], rough)):
-            found = _by_quadrature(laplace, nesting, ladder, rough.point)
-            if integration == "quadrature" or not _is_accurate(rough, found):
-                return found
+        if nesting and (found := _unless_accurate(laplace, nesting, ladder, rough, integration == "auto")):
+            return found
     return Integrated(laplace, _polished(laplace, rough, errors))
 
 
@@ -55,10 +53,17 @@ def _plan(likelihood: Likelihood, layout: Layout) -> tuple[Nesting | None, list[
     return (nesting, ladder, "") if len(ladder) > 1 else (None, [], "There are too many rows for quadrature.")
 
 
-def _is_plainly_accurate(laplace: LaplaceObjective, nesting: Nesting, nodes: int, rough: Optimum) -> bool:
-    """By one evaluation with few nodes, which is enough where the integrand is nearly normal."""
-    gain, shift = _difference(QuadratureObjective(laplace, nesting, nodes).around(rough.point, 1), rough, laplace)
-    return rough.converged and gain < 0.6 * _ACCURATE_GAIN and shift < 0.6 * _ACCURATE_SHIFT
+def _unless_accurate(
+    laplace: LaplaceObjective, nesting: Nesting, ladder: list[int], rough: Optimum, may_keep: bool
+) -> Integrated | None:
+    """One evaluation with few nodes is enough to confirm Laplace's where the integrand is nearly normal."""
+    rules = [QuadratureObjective(laplace, nesting, nodes) for nodes in ladder]
+    gain, shift = _difference(rules[0].around(rough.point, 1), rough, laplace)
+    if may_keep and rough.converged and gain < 0.6 * _ACCURATE_GAIN and shift < 0.6 * _ACCURATE_SHIFT:
+        return None
+    first = 0 if gain < 0.002 * len(nesting.inner_starts) else 1
+    found = _by_quadrature(rules, first, rough.point)
+    return None if may_keep and _is_accurate(rough, found) else found
 
 
 def _difference(finer: Point, optimum: Optimum, objective: Objective) -> tuple[float, float]:
@@ -77,11 +82,8 @@ def _is_accurate(rough: Optimum, found: Integrated) -> bool:
     return bool(rough.converged and is_near and abs(found.optimum.point.value - rough.point.value) < _ACCURATE_GAIN)
 
 
-def _by_quadrature(laplace: LaplaceObjective, nesting: Nesting, ladder: list[int], start: Point) -> Integrated:
+def _by_quadrature(rules: list[QuadratureObjective], first: int, start: Point) -> Integrated:
     """Maximise with more and more nodes, until still more would change nothing."""
-    rules = [QuadratureObjective(laplace, nesting, nodes) for nodes in ladder]
-    values = [rule.around(start, 0).value for rule in rules[:2]]
-    first = 0 if abs(values[1] - values[0]) < _RULE_ERROR else 1
     for rule, finer in zip(rules[first:], [*rules[first + 1 :], rules[-2]], strict=True):
         optimum = maximise(rule, rule.around(start, 2), 1e-5)
         start = optimum.point.state.laplace

@@ -72,7 +72,7 @@ class LaplaceObjective(Objective):
         if self.reml:
             sensitivity.integrate_out(self.fixed.only([self.likelihood.main], x), self.likelihood.main)
         logdets = sum(precision.logdet for precision in precisions) - mode.factor.logdet
-        value = mode.derivatives.value - mode.penalty + logdets / 2 + sensitivity.correction
+        value = mode.value + logdets / 2 + sensitivity.correction
         scores = {number: sensitivity.by_predictor(number) for number in self.fixed.matrices}
         gradient = np.concatenate([self.fixed.cross(scores), sensitivity.by_hyperparameters(precisions)])
         state = LaplaceState(mode, loadings, fixed, scores, sensitivity.adjoint, sensitivity.effective(prior))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..families.taylor import orders
-from .gradient import Sensitivity, weighted_sum
+from .gradient import Sensitivity
 from .laplace import LaplaceObjective
 from .mode import shifted
 from .search import Point
@@ -38,7 +38,7 @@ def _next_term(objective: LaplaceObjective, point: Point) -> float:
     sensitivity, expand = Sensitivity(mode, loadings, False), objective.likelihood.changing_with(owners)
     moved = {a: expand(shifted(mode.etas, {a: _STEP}), orders(owners, 3)) for a in owners}
     fourth = sum(
-        np.sum(variance * (0.5 * weighted_sum(moved[a], sensitivity.variance, b) - sensitivity.lean(b))) / _STEP
+        np.sum(variance * (0.5 * moved[a].weighted_sum(sensitivity.variance, b) - sensitivity.lean(b))) / _STEP
         for (a, b), variance in sensitivity.variance.items()
     )
     push = loadings.from_rows({a: sensitivity.lean(a) for a in owners})

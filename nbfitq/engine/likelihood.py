@@ -1,8 +1,9 @@
 """The log-likelihood of some responses, as a function of one linear predictor for each parameter of their family."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ class Derivatives(dict[Key, PerRow]):
     """Each row's derivatives times its count. One that involves only constants is kept as its average over the rows."""
 
     value = 0.0  # the total over the rows
+    kernel = 0.0  # the part of it that is the family's kernel
     size = 0.0  # of the totals that were added, which sets the rounding error
 
     def __missing__(self, key: Key) -> PerRow:
@@ -25,7 +27,23 @@ class Derivatives(dict[Key, PerRow]):
     def __add__(self, other: "Derivatives") -> "Derivatives":
         both = Derivatives(self | {key: self[key] + term if key in self else term for key, term in other.items()})
         both.value, both.size = self.value + other.value, self.size + other.size
+        both.kernel = self.kernel + other.kernel
         return both
+
+    def weighted_sum(self, weights: Mapping[Any, PerRow], c: int) -> PerRow:
+        """The sum of each weight times the derivative that has the variables of its key, and also c."""
+        terms = [self[key] * weight for own, weight in weights.items() if (key := tuple(sorted((*own, c)))) in self]
+        return sum(terms[1:], terms[0]) if terms else 0.0
+
+    def advanced(self, moves: Mapping[int, PerRow], far: bool) -> "Derivatives":
+        """With the first derivatives after those predictors move, by one term of Taylor's series or if `far` two."""
+        weights: dict[Key, PerRow] = {(a,): move for a, move in moves.items()}
+        weights |= {(a, a): move * move / 2 for a, move in moves.items() if far}
+        result = Derivatives(
+            self | {key: self[key] + self.weighted_sum(weights, *key) for key in self if len(key) == 1}
+        )
+        result.size = self.size
+        return result
 
     @property
     def noise(self) -> float:
@@ -74,7 +92,9 @@ class Likelihood:
         return self.derivatives if max(owners) > self.main else self.kernel
 
     def kernel(self, etas: Sequence[PerRow], wanted: Orders, by_row: bool = False) -> Derivatives:
-        return self._expand(self.family.kernel, self.observed, etas, 0, wanted, by_row)
+        found = self._expand(self.family.kernel, self.observed, etas, 0, wanted, by_row)
+        found.kernel = found.value
+        return found
 
     def constant(self, etas: Sequence[PerRow], wanted: Orders, by_row: bool = False) -> Derivatives:
         first = self.main + 1

@@ -83,7 +83,7 @@ def _restarts(objective: LaplaceObjective, base: Optimum, fixed: Array, first: O
 
 def _is_small(objective: LaplaceObjective) -> bool:
     """In rows or in groups. Much data leave a likelihood with one peak in its variances."""
-    return len(objective.likelihood) <= 2000 or min(term.units for term in objective.layout.terms) <= 30
+    return len(objective.likelihood) <= 500 or min(term.units for term in objective.layout.terms) <= 30
 
 
 def _is_near_singular(objective: LaplaceObjective, point: Point) -> bool:

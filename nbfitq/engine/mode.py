@@ -16,7 +16,7 @@ from .likelihood import Derivatives, Likelihood
 class Mode(NamedTuple):
     v: Array
     etas: list[PerRow]
-    penalty: float  # v'Qv / 2
+    value: float  # the log-likelihood less v'Qv / 2
     derivatives: Derivatives  # of the log-likelihood there
     cross: Array  # the entries of Z'WZ
     factor: Factor  # of H, from just before the last step
@@ -43,39 +43,53 @@ def find_mode(
     """
     system = loadings.system
     owners, quadratic = system.owners, likelihood.is_quadratic(system.owners)
-    expand, wanted = likelihood.changing_with(owners), orders(owners, 2)
     v = near.v if near else np.zeros(system.size)
-    factor, step = near.factor if near else None, 0 * v
-    best, previous = -np.inf, np.inf
+    step, decrement, factor = 0 * v, np.inf, None
+    if isinstance(near, Mode) and not quadratic:
+        factor = near.factor
+        step, decrement = _forecast(near, fixed, loadings, prior)
+    best, rate = -np.inf, min(decrement, 0.01)
     for _ in range(200):
-        etas = shifted(fixed, loadings.to_rows(v))
-        found, pull = expand(etas, wanted), system.times_prior(prior, v)
-        value = found.value - 0.5 * float(v @ pull)
-        if not best - found.noise <= value < np.inf or value == -np.inf:
+        v = v + step
+        etas, pull = shifted(fixed, loadings.to_rows(v)), system.times_prior(prior, v)
+        may_end = quadratic or decrement * rate < 10 * tolerance
+        is_stale = may_end or factor is None or rate > 0.03
+        if may_end:
+            found = likelihood.derivatives(etas, orders(owners, 3, others))
+        else:
+            found = likelihood.changing_with(owners)(etas, orders(owners, 1 + is_stale))
+        value = (found.value if max(owners) > likelihood.main else found.kernel) - 0.5 * float(v @ pull)
+        if not (np.isfinite(value) and value >= best - found.noise):
             if not np.abs(step).max() > 1e-12:
                 return None
-            step, factor = step / 2, None
-            v = v - step
+            v, step, decrement, factor = v - step, step / 2 if np.isfinite(best) else 0 * step, np.inf, None
             continue
-        best = value
-        gradient = loadings.from_rows({a: found[a,] for a in owners}) - pull
-        if factor is not None and not quadratic:
-            step = factor.solve(gradient)
-            decrement = float(step @ gradient)
-            if tolerance < decrement < 0.03 * previous:
-                v, previous = v + step, decrement
-                continue
-        cross, factor, is_exact = _factorise(found, loadings, prior)
+        best, is_exact = value, False
+        if is_stale:
+            cross, factor, is_exact = _factorise(found, loadings, prior)
         if factor is None:
             return None
-        step = factor.solve(gradient)
-        decrement, v = float(step @ gradient), v + step
-        if is_exact and (quadratic or abs(decrement) < 10 * tolerance or 0.5 * previous < decrement < 1e-8):
-            etas = shifted(etas, loadings.to_rows(step))
-            found = likelihood.derivatives(etas, orders(owners, 3, others))
-            return Mode(v, etas, 0.5 * float(v @ system.times_prior(prior, v)), found, cross, factor, step)
-        previous = decrement
+        gradient = loadings.from_rows({a: found[a,] for a in owners}) - pull
+        step, previous = factor.solve(gradient), decrement
+        decrement = abs(float(step @ gradient))
+        rate = decrement / (previous + 1e-300)
+        # Rounding sets a floor under the decrement, which shows as a failure to shrink further.
+        if may_end and is_exact and (quadratic or decrement < 10 * tolerance or (rate > 0.5 and decrement < 1e-8)):
+            moves, value = loadings.to_rows(step), found.value - 0.5 * float(v @ pull) + decrement / 2
+            return Mode(v + step, shifted(etas, moves), value, found.advanced(moves, quadratic), cross, factor, step)
+        rate = 0.0 if decrement < 1e-8 else min(decrement, 0.01) if is_exact else rate
     return None
+
+
+def _forecast(near: Mode, fixed: Sequence[PerRow], loadings: Loadings, prior: Array) -> tuple[Array, float]:
+    """The first Newton step and its decrement, from the derivatives at the old mode, which saves evaluating them."""
+    system, old = loadings.system, near.derivatives
+    pairs = enumerate(zip(shifted(fixed, loadings.to_rows(near.v)), near.etas, strict=True))
+    moves = {(number,): new - was for number, (new, was) in pairs}
+    scores = {a: old[a,] + old.weighted_sum(moves, a) for a in system.owners}
+    gradient = loadings.from_rows(scores) - system.times_prior(prior, near.v)
+    step = near.factor.solve(gradient)
+    return step, abs(float(step @ gradient))
 
 
 def shifted(etas: Sequence[PerRow], shifts: Mapping[int, PerRow]) -> list[PerRow]:

@@ -23,7 +23,7 @@ from .search import Objective, Point
 
 # The numbers of nodes in each dimension that are tried in turn, by the number of dimensions.
 NODES = {1: (5, 9, 15, 25, 41, 71, 121), 2: (4, 7, 11, 17, 25, 37), 3: (3, 5, 7, 9, 13, 17)}
-_NUMBERS_AT_ONCE = 2_000_000
+_NUMBERS_AT_ONCE = 1_000_000
 
 
 class Effect(NamedTuple):
@@ -95,16 +95,17 @@ class QuadratureObjective(Objective):
             chunk = _Chunk(self, grid, state, outer, wanted)
             value += chunk.value
             if order:
-                gradient += chunk.gradient(scores)
+                gradient[self.fixed.size :] += chunk.gradient(scores)
             if order > 1:
                 information += chunk.information()
         if max(self.laplace.system.owners) <= self.likelihood.main:  # then the chunks had only the kernel
             constant = self.likelihood.constant(state.fixed, wanted)
             value += constant.value
-            slopes = {number: np.broadcast_to(constant[number,], len(self.likelihood)) for number in scores}
-            gradient[: self.fixed.size] += self.fixed.cross(slopes) if order else 0
-            scores = {number: own + slopes[number] for number, own in scores.items()}
+            for number in scores:
+                scores[number] += constant[number,]
             information[: self.fixed.size, : self.fixed.size] -= self.fixed.gram(constant)
+        if order:
+            gradient[: self.fixed.size] = self.fixed.cross(scores)
         # The gradient holds the nodes still, and so differs from the value's by the error of the rule.
         return Point(laplace.x, value, gradient, 0.01, QuadratureState(laplace, scores, information))
 
@@ -201,19 +202,23 @@ class _Chunk:
     @cached_property
     def columns(self) -> list[Columns]:
         """In the order of x."""
-        fixed, layout = self.objective.fixed, self.objective.layout
-        result = [Columns(number, matrix.take(self.rows).toarray(), 1.0) for number, matrix in fixed.matrices.items()]
+        matrices = self.objective.fixed.matrices.items()
+        return [Columns(number, each.take(self.rows).toarray(), 1.0) for number, each in matrices] + self.of_loadings
+
+    @cached_property
+    def of_loadings(self) -> list[Columns]:
+        layout, result = self.objective.layout, []
         for number, (term, owner) in enumerate(zip(layout.terms, layout.owners, strict=True)):
             covariates = term.design.values[self.rows, 0]
             result += [Columns(owner, covariates[:, [i]], self.values[number, j]) for i, j in np.argwhere(term.free)]
         return result
 
     def gradient(self, scores: dict[int, Array]) -> Array:
-        """It also fills in these rows' `scores`."""
+        """In the loadings. For the rest, it fills in these rows' `scores`."""
         weighted = {number: self.row_chances * self.found[number,] for number in scores}
         for number, values in weighted.items():
             scores[number][self.rows] = values.sum(0)
-        return np.concatenate([(weighted[owner] * scale).sum(0) @ matrix for owner, matrix, scale in self.columns])
+        return np.concatenate([(weighted[owner] * scale).sum(0) @ matrix for owner, matrix, scale in self.of_loadings])
 
     def information(self) -> Array:
         ends = np.cumsum([each.matrix.shape[1] for each in self.columns])

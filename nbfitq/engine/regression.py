@@ -46,6 +46,13 @@ class Regression:
 
     def objective(self, in_basis: bool = True) -> FixedObjective:
         """Without the latent terms. A search needs the basis, but a report needs the design's own columns."""
+        return self._in_basis if in_basis else self._objective(in_basis=False)
+
+    @cached_property
+    def _in_basis(self) -> FixedObjective:
+        return self._objective(in_basis=True)
+
+    def _objective(self, in_basis: bool) -> FixedObjective:
         matrices, offsets = dict[int, object](), list[PerRow]()
         for number, parameter in enumerate(self.family.parameters.values()):
             if predictor := self.numbered.get(number):
@@ -60,6 +67,9 @@ class Regression:
 
     def to_design(self, values: Array) -> Array:
         """Parameters, down the first axis, from the basis to the design's columns. An aliased column gets zero."""
+        bases = [(each.design.basis, len(each.design.names)) for each in self.predictors]
+        if all(basis.transform is None and len(basis.kept) == width for basis, width in bases):
+            return values
         pieces, places = [], self.objective().places
         for number, place in places.items():
             own = values[place]

@@ -39,8 +39,9 @@ def run_on(objective: FixedObjective, optimum: Optimum, tolerance: float) -> Opt
     A row with an extreme predictor can have nearly all the curvature, and so stall the search as separation does. The
     other rows then still determine every coefficient, and a fit to them shows the way on.
     """
-    if np.max(objective.moves(optimum.step, objective.saturating)) > MOVING:
-        optimum = maximise(objective, optimum.point, tolerance)
+    if np.max(objective.moves(optimum.step, objective.saturating)) <= MOVING:
+        return optimum
+    optimum = maximise(objective, optimum.point, tolerance)
     for _ in range(10):
         moving = objective.moves(optimum.step, objective.saturating) > MOVING
         if not np.any(moving) or np.all(moving) or not _is_determined(rest := objective.take(np.flatnonzero(~moving))):
@@ -108,7 +109,7 @@ def _from_a_sample(objective: FixedObjective) -> Iterator[Array]:
     size = int(2 * rows**0.75) + 100 * objective.size
     sample = objective.take(np.sort(np.random.default_rng(0).integers(rows, size=size)))
     if np.ptp(sample.likelihood.observed.y) > 0:
-        found = fit_fixed(sample, 0.01)
+        found = fit_fixed(sample, 0.1)
         means = set(sample.saturating) & {sample.likelihood.main}
         if found.information.diagonal().all() and np.max(sample.moves(found.step, means)) < 0.5:
             yield found.point.x

@@ -5,7 +5,7 @@ from scipy import special
 
 from ..arrays import Array, PerRow, Values
 from .base import Etas, Family, Parameter
-from .functions import HALF_LOG_2PI, exp, exp_excess, softplus, stirling
+from .functions import HALF_LOG_2PI, exp, exp_excess, log_chances, stirling
 from .taylor import Smooth
 
 
@@ -45,7 +45,8 @@ def beta_sizes(at: Values) -> tuple[Array, Array]:
 
 
 def log_beta_sizes(eta: Etas) -> tuple[Smooth, Smooth]:
-    return eta["phi"] - softplus(-eta["mu"]), eta["phi"] - softplus(eta["mu"])
+    log_mean, log_rest = log_chances(eta["mu"])
+    return eta["phi"] + log_mean, eta["phi"] + log_rest
 
 
 def _side(log_size: Smooth, log_matching: Smooth) -> Smooth:

@@ -6,11 +6,12 @@ from itertools import repeat
 import numpy as np
 from scipy import special
 
-from ..arrays import Array, PerRow
-from .taylor import Smooth, Taylor, smooth
+from ..arrays import Array, PerRow, take
+from .taylor import Smooth, Taylor, smooth, value_of
 
 HALF_LOG_2PI = 0.5 * np.log(2 * np.pi)
-_SERIES_FROM = 8  # Stirling's series is good to 1e-12 from here up
+_SERIES_FROM = 1000  # where subtracting from log gamma begins to lose digits
+_SHIFT = 7  # Stirling's series is good to 1e-10 from here up
 _POWERS = np.arange(9.0, 0.0, -2.0)
 _STIRLING = np.array([1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12])  # of x**-_POWERS in log gamma(x)
 _STIRLING_SLOPES = (_STIRLING * np.cumprod([np.ones(5), -_POWERS, -_POWERS - 1, -_POWERS - 2], axis=0)).tolist()
@@ -70,6 +71,20 @@ def softplus(x: PerRow) -> Iterator[PerRow]:
     yield second * (q - p)
 
 
+def log_chances(logit: Smooth) -> tuple[Smooth, Smooth]:
+    """The logs of a chance and of its complement, each accurate in both tails."""
+    x = value_of(logit)
+    small = np.exp(-np.abs(x))
+    rest = -np.log1p(small)
+    log_p, log_q = np.minimum(x, 0) + rest, rest - np.maximum(x, 0)
+    if type(logit) is not Taylor:
+        return log_p, log_q
+    p, q = np.exp(log_p), np.exp(log_q)
+    higher = [-p * q] if logit.orders.order > 1 else []
+    higher += [higher[0] * (q - p)] if logit.orders.order > 2 else []
+    return logit.compose((log_p, q, *higher)), logit.compose((log_q, -p, *higher))
+
+
 def log_complement(x: Smooth) -> Smooth:
     """log(1 - exp(x))."""
     return log(-expm1(x))
@@ -92,8 +107,11 @@ def stirling(log_x: PerRow) -> Iterator[PerRow]:
 @smooth
 def log_multisets(log_size: PerRow, y: Array) -> Iterator[PerRow]:
     """The log of gamma(size + y) / (gamma(size) y!), whose three logs would cancel ruinously when either is large."""
-    scaled = _multisets(np.exp(np.clip(log_size, -600, 600)), np.maximum(y, 1))
-    return (each * (y > 0) for each in _in_log(scaled))
+    rows = np.flatnonzero(y)
+    for each in _in_log(_multisets(np.exp(np.minimum(np.maximum(take(log_size, rows), -600), 600)), y[rows])):
+        values = np.zeros(len(y))
+        values[rows] = each
+        yield values
 
 
 def _multisets(size: PerRow, y: Array) -> Iterator[PerRow]:
@@ -119,9 +137,10 @@ def _in_log(scaled: Iterator[PerRow]) -> Iterator[PerRow]:
 
 def _remainders(x: PerRow) -> Iterator[PerRow]:
     """`stirling` and its derivatives in x, each times that power of x."""
-    if not np.ndim(x):
-        return _series(x) if x >= _SERIES_FROM else _direct(x)
-    return _by_either(x, np.flatnonzero(x < _SERIES_FROM))
+    small = np.less(x, _SERIES_FROM)
+    if small.all():
+        return _direct(x)
+    return _by_either(x, np.flatnonzero(small)) if small.any() else _series(x)
 
 
 def _by_either(x: Array, small: Array) -> Iterator[Array]:
@@ -130,10 +149,10 @@ def _by_either(x: Array, small: Array) -> Iterator[Array]:
         yield values
 
 
-def _series(x: PerRow) -> Iterator[PerRow]:
+def _series(x: PerRow, first: int = 0) -> Iterator[PerRow]:
     inverse = 1 / x
     squared = inverse * inverse
-    for a, b, c, d, e in _STIRLING_SLOPES:
+    for a, b, c, d, e in _STIRLING_SLOPES[first:]:
         yield ((((a * squared + b) * squared + c) * squared + d) * squared + e) * inverse
 
 
@@ -142,9 +161,9 @@ def _direct(x: PerRow) -> Iterator[PerRow]:
     logged = np.log(x)
     yield special.gammaln(x) - (x - 0.5) * logged + x - HALF_LOG_2PI
     yield x * (special.digamma(x) - logged) + 0.5
-    far = x + _SERIES_FROM
-    _, _, second, third = _series(far)
-    shares, last = x / np.add.outer(np.arange(_SERIES_FROM), x), x / far
+    far = x + _SHIFT
+    higher = _series(far, first=2)
+    shares, last = x / np.add.outer(np.arange(_SHIFT), x), x / far
     squares = shares * shares
-    yield squares.sum(0) + last * last * (far + 0.5 + second) - x - 0.5
-    yield x + 1 - 2 * (squares * shares).sum(0) - last * last * last * (far + 1 - third)
+    yield squares.sum(0) + last * last * (far + 0.5 + next(higher)) - x - 0.5
+    yield x + 1 - 2 * (squares * shares).sum(0) - last * last * last * (far + 1 - next(higher))

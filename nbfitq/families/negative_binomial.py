@@ -7,7 +7,7 @@ from scipy import special
 
 from ..arrays import Array, PerRow, Values
 from .base import Etas, Parameter
-from .functions import exp, log_multisets, softplus
+from .functions import exp, log_chances, log_multisets
 from .poisson import Counts
 from .taylor import Smooth
 
@@ -84,4 +84,5 @@ class Nbinom2(NegativeBinomial):
 
 
 def _successes_and_failures(log_odds: Smooth, y: Array, log_size: Smooth) -> Smooth:
-    return softplus(-log_odds) * -y - exp(log_size) * softplus(log_odds)
+    log_success, log_failure = log_chances(log_odds)
+    return log_success * y + exp(log_size) * log_failure

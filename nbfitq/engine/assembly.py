@@ -37,9 +37,7 @@ def estimate_spec(spec: Spec, start: Estimate | None = None, errors: bool = True
             )
             warm = _carried_over(start, part, regression)
             found.append(fitting.fit(regression, warm, spec.integration, spec.cov if errors else None, clusters))
-        estimate = _joined(spec, found)
-    is_checked = estimate.integration != "laplace" or (spec.integration != "laplace" and not quadrature_obstacle(spec))
-    return spec, estimate if is_checked else replace(estimate, unchecked=True)
+        return spec, _joined(spec, found)
 
 
 def adopt(spec: Spec, known: Known, at_maximum: bool = True) -> Estimate:
@@ -145,6 +143,7 @@ def _joined(spec: Spec, found: Sequence[Estimate]) -> Estimate:
         df=sum(each.df for each in found),
         effective_df=[df for each in found for df in each.effective_df],
         integration=max(each.integration for each in found),
+        unchecked=any(each.unchecked for each in found),
         cov_type=found[-1].cov_type,
         test_df=min(each.test_df for each in found) if spec.clusters else np.inf,
         exact=any(each.exact for each in found),

@@ -36,7 +36,8 @@ def fit(regression: Regression, start: Known, integration: str, cov: str | None,
     fixed, layout, tolerance = regression.objective(), regression.layout, _tolerance(regression)
     is_warm = all(each.parameter in start.coefficients for each in regression.predictors)
     warm = _parameters(regression, fixed, start) if is_warm else None
-    base = run_on(fixed, fit_fixed(fixed, 1e-3 if layout.terms else tolerance, warm), tolerance)
+    base = fit_fixed(fixed, 1e-3 if layout.terms else tolerance, warm, thorough=not layout.terms)
+    base = run_on(fixed, base, tolerance)
     if not layout.terms:
         estimate = summarise(regression, fixed, base, base.step, cov, clusters)
         return _restricted(regression, estimate) if regression.reml and not estimate.exact else estimate
@@ -51,14 +52,14 @@ def fit(regression: Regression, start: Known, integration: str, cov: str | None,
             f"The random effects fit {regression.observed.name!r} exactly, as when it is constant within each group, "
             "so no residual variance is left to estimate. Fit one row for each group, without the random effect."
         )
-    objective, optimum, error = integrate(laplace, rough, integration, cov is not None)
+    objective, optimum, unchecked, error = integrate(laplace, rough, integration, cov is not None)
     estimate = summarise(regression, objective, optimum, base.step, cov, clusters)
     notes = [_BY_QUADRATURE] if integration == "auto" and estimate.integration == "quadrature" else []
     if error > 0.1 and not estimate.problems:
         notes.append(
             f"The variances are so large that quadrature may still be off by {error:.1f} in the log-likelihood."
         )
-    return _on_own_columns(regression, replace(estimate, notes=(*estimate.notes, *notes)))
+    return _on_own_columns(regression, replace(estimate, unchecked=unchecked, notes=(*estimate.notes, *notes)))
 
 
 def adopt(regression: Regression, known: Known, at_maximum: bool) -> Estimate:

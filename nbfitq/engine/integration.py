@@ -7,11 +7,11 @@ import numpy as np
 from ..latent import Layout
 from .laplace import LaplaceObjective
 from .likelihood import Likelihood
-from .maxima import TOLERANCE
 from .nesting import Nesting, find_nesting
 from .quadrature import NODES, QuadratureObjective
 from .search import Objective, Optimum, Point, covariance_at, maximise
 
+_TOLERANCE = 1e-7
 INTEGRATIONS = ("auto", "laplace", "quadrature")
 # Laplace's is accurate if quadrature would move no estimate, in standard errors, nor the log-likelihood by these.
 _ACCURATE_SHIFT, _ACCURATE_GAIN = 0.1, 0.25
@@ -22,6 +22,7 @@ _MOST_POINTS, _MOST_IN_A_GROUP = 3e8, 1e7  # rows times nodes
 class Integrated(NamedTuple):
     objective: LaplaceObjective | QuadratureObjective
     optimum: Optimum
+    unchecked: bool = False  # it is Laplace's, and quadrature did not confirm it
     error: float = 0.0  # in the log-likelihood, if even the most nodes left one
 
 
@@ -32,11 +33,12 @@ def why_no_quadrature(likelihood: Likelihood, layout: Layout) -> str:
 
 def integrate(laplace: LaplaceObjective, rough: Optimum, integration: str, errors: bool) -> Integrated:
     """Finish the search that found a maximum of Laplace's approximation."""
+    nesting = None
     if integration != "laplace" and not laplace.quadratic and not laplace.leaves_no_residual(rough.point):
         nesting, ladder, _ = _plan(laplace.likelihood, laplace.layout)
         if nesting and (found := _unless_accurate(laplace, nesting, ladder, rough, integration == "auto")):
             return found
-    return Integrated(laplace, _polished(laplace, rough, errors))
+    return Integrated(laplace, _polished(laplace, rough, errors), unchecked=not nesting and not laplace.quadratic)
 
 
 def _plan(likelihood: Likelihood, layout: Layout) -> tuple[Nesting | None, list[int], str]:
@@ -92,13 +94,24 @@ def _by_quadrature(rules: list[QuadratureObjective], first: int, start: Point) -
             return Integrated(rule, optimum)
         if rule.is_hopeless(optimum.point):
             break
-    return Integrated(rule, optimum, error)
+    return Integrated(rule, optimum, error=error)
 
 
 def _polished(objective: LaplaceObjective, optimum: Optimum, errors: bool) -> Optimum:
-    """With the exact information, if `errors` are wanted, and with the last step taken."""
-    if errors and not objective.is_hopeless(optimum.point):
-        optimum = maximise(objective, optimum.point, TOLERANCE, information=optimum.information)
-    last = objective.evaluate(optimum.point.x + optimum.step, optimum.point) if optimum.converged else None
-    point = last if last and last.value > optimum.point.value - 1e-7 else optimum.point
-    return optimum._replace(point=point, step=0 * optimum.step)
+    """To full accuracy, and if `errors` are wanted, by the exact information."""
+    if objective.is_hopeless(optimum.point):
+        return optimum
+    if errors:
+        point = _after_last_step(objective, optimum, 0)
+        optimum = maximise(objective, point, _TOLERANCE, information=objective.information(point), exact=True)
+    else:
+        optimum = maximise(objective, optimum.point, _TOLERANCE, verify=False, information=optimum.information)
+    return optimum._replace(point=_after_last_step(objective, optimum, 1e-10), step=0 * optimum.step)
+
+
+def _after_last_step(objective: LaplaceObjective, optimum: Optimum, negligible: float) -> Point:
+    point = optimum.point
+    if not optimum.converged or optimum.step @ point.gradient < negligible:
+        return point
+    last = objective.evaluate(point.x + optimum.step, point)
+    return last if last and last.value > point.value - 1e-7 else point

@@ -3,23 +3,23 @@
 The first search starts from the fit without them. Each further one is made only on a sign that it might end higher.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import FitqError
-from ..latent import Layout
+from ..latent import Layout, Loadings, System
 from .fixed import FixedObjective
 from .gradient import profiled_information
 from .laplace import LaplaceObjective
 from .search import Optimum, Point, higher, maximise
 from .start import least_squares, with_rough_shapes
 
-TOLERANCE = 1e-7
+_ROUGH = 1e-4  # the decrement at which maxima can be told apart, and one more step nearly reaches them
 _LARGE = 30  # times the usual SDs, at which the effects are hardly shrunk
-_MUCH_LARGER = 1.3  # in their sum of squares
+_MUCH_LARGER = 2  # in their sum of squares, from where the likelihood between groups is no longer concave
 
 
 def laplace_objective(fixed: FixedObjective, layout: Layout, base: Point, reml: bool) -> LaplaceObjective:
@@ -88,7 +88,7 @@ def _is_small(objective: LaplaceObjective) -> bool:
 
 def _is_near_singular(objective: LaplaceObjective, point: Point) -> bool:
     terms = zip(objective.layout.terms, point.state.loadings.each, objective.spreads, strict=True)
-    return any(np.linalg.svd(loading)[1][-1] < 0.1 * spread for term, loading, spread in terms if term.is_random)
+    return any(np.abs(loading.diagonal()).min() < 0.1 * spread for term, loading, spread in terms if term.is_random)
 
 
 class _Unshrunk(NamedTuple):
@@ -107,22 +107,34 @@ def _unshrunk(objective: LaplaceObjective, point: Point) -> _Unshrunk:
     random = np.repeat(
         [term.is_random for term in objective.layout.terms], [each.sum() for each in objective.layout.free]
     )
-    loadings = objective.loading_indices[random]
-    x[loadings] = usual(objective, _LARGE)[loadings - fixed.size]
-    probe = objective.evaluate_from(x.copy(), point.state.fixed, None, 0.1)
-    x[loadings] /= 6
-    if probe is None:
+    indices = objective.loading_indices[random]
+    x[indices] = usual(objective, _LARGE)[indices - fixed.size]
+    loadings = Loadings(system, objective.layout.loadings(x[fixed.size :]))
+    prior, mode = system.prior(objective.layout.precisions(x[fixed.size :])), point.state.mode
+    x[indices] /= 6
+    try:  # in the linear model that the likelihood is near the mode
+        mode = mode._replace(factor=system.plan.factor(loadings.sandwich(mode.cross) + prior))
+    except np.linalg.LinAlgError:
         return _Unshrunk(x, _is_small(objective))
-    mode, indices = probe.state.mode, fixed.indices(fixed.designs)
-    information, absorbed = profiled_information(fixed.only(fixed.designs, x), mode, probe.state.loadings)
-    step = np.linalg.lstsq(information, probe.gradient[indices], 1e-12)[0]
-    prior = system.prior(objective.layout.precisions(x[fixed.size :]))
-    before, after = (
-        np.array([each.sum() for each in system.by_term(v * system.times_prior(prior, v))])
-        for v in (mode.v, mode.v - absorbed @ step)
-    )
-    x[indices] += step
-    return _Unshrunk(x, bool(step @ probe.gradient[indices] > 2 and np.any(after > _MUCH_LARGER * before)))
+    found, effects = mode.derivatives, point.state.loadings.to_rows(mode.v)
+    without = {a: found[a,] - found.weighted_sum(_keyed(effects), a) for a in {*system.owners, *fixed.designs}}
+    v = mode.factor.solve(loadings.from_rows(without))
+    alone, effects = fixed.only(fixed.designs, x), _keyed(loadings.to_rows(v))
+    gradient = alone.cross({a: without[a] + found.weighted_sum(effects, a) for a in fixed.designs})
+    information, absorbed = profiled_information(alone, mode, loadings)
+    step = np.linalg.lstsq(information, gradient, 1e-12)[0]
+    x[fixed.indices(fixed.designs)] += step
+    before, after = (_squares(system, prior, each) for each in (v, v - absorbed @ step))
+    return _Unshrunk(x, bool(step @ gradient > 2 and np.any(after > _MUCH_LARGER * before)))
+
+
+def _keyed(moves: Mapping[int, Array]) -> dict[tuple[int], Array]:
+    return {(number,): move for number, move in moves.items()}
+
+
+def _squares(system: System, prior: Array, v: Array) -> Array:
+    """Each term's part of v'Qv."""
+    return np.add.reduceat(v * system.times_prior(prior, v), [place.start for place in system.places])
 
 
 def _lopsided(objective: LaplaceObjective) -> Iterator[Array]:
@@ -150,7 +162,7 @@ def _better(objective: LaplaceObjective, best: Optimum | None, x: Array) -> Opti
 
 def climb(objective: LaplaceObjective, x: Array) -> Optimum | None:
     point = objective.evaluate(np.clip(x, objective.lower, objective.upper), None)
-    return maximise(objective, point, TOLERANCE, verify=False) if point else None
+    return maximise(objective, point, _ROUGH, verify=False) if point else None
 
 
 def _off_zero(objective: LaplaceObjective, x: Array) -> Array:

@@ -64,13 +64,18 @@ class Optimum(NamedTuple):
 
 
 def maximise(
-    objective: Objective, point: Point, tolerance: float, verify: bool = True, information: Array | None = None
+    objective: Objective,
+    point: Point,
+    tolerance: float,
+    verify: bool = True,
+    information: Array | None = None,
+    exact: bool = False,
 ) -> Optimum:
     """Climb until a Newton step would gain under tolerance / 2, by the exact information unless `verify` is off.
 
-    An `information` from an earlier search lets this one carry on from it.
+    An `information` from an earlier search lets this one carry on from it. It may be known to be `exact`.
     """
-    exact, anchor = objective.cheap_information, point.x
+    exact, anchor = exact or objective.cheap_information, point.x
     if information is None:
         information = objective.rough_information(point)
     previous, settled = np.inf, False

@@ -15,10 +15,10 @@ _SAMPLE_FROM = 20_000  # rows, above which a fit to a sample saves most passes o
 MOVING = 0.01  # a Newton step that gains nothing, yet moves a row's predictor by this, is the mark of a limit
 
 
-def fit_fixed(objective: FixedObjective, tolerance: float, warm: Array | None = None) -> Optimum:
+def fit_fixed(objective: FixedObjective, tolerance: float, warm: Array | None = None, thorough: bool = True) -> Optimum:
     """One start is enough where the likelihood is concave in the mean. Elsewhere the best of several is taken."""
     best = None
-    for starts, settles in _rounds(objective, warm):
+    for starts, settles in _rounds(objective, warm, thorough):
         for point in filter(None, (objective.evaluate(x, None) for x in starts)):
             if np.isfinite(point.gradient.sum()):
                 best = higher(best, maximise(objective, point, tolerance))
@@ -83,7 +83,7 @@ def _is_determined(objective: FixedObjective) -> bool:
     return all(len(independent_columns(gram, 1e-11)) == len(gram) for gram in grams)
 
 
-def _rounds(objective: FixedObjective, warm: Array | None) -> Iterator[tuple[Iterator[Array], bool]]:
+def _rounds(objective: FixedObjective, warm: Array | None, thorough: bool) -> Iterator[tuple[Iterator[Array], bool]]:
     """Sets of starts, and whether a maximum that has been found by the end of each is the highest."""
     likelihood = objective.likelihood
     family, link = likelihood.family, likelihood.links[likelihood.main]
@@ -98,7 +98,7 @@ def _rounds(objective: FixedObjective, warm: Array | None) -> Iterator[tuple[Ite
         return
     for target in _targets(objective):
         if np.isfinite(target).all():
-            variants = [{}, *family.other_starts(likelihood.observed.y)]
+            variants = [{}, *family.other_starts(likelihood.observed.y)] if thorough else [{}]
             starts = (_settled(objective, target, given) for given in variants)
             yield starts, is_usual_link and (family.log_concave or several)
 

@@ -80,10 +80,10 @@ class Taylor:
     def __mul__(self, other: Smooth) -> "Taylor":
         left = self.terms
         if type(other) is not Taylor:
-            return Taylor({key: _times(term, other) for key, term in left.items()}, self.orders)
+            return self if _is_one(other) else Taylor({key: term * other for key, term in left.items()}, self.orders)
         right, terms = other.terms, dict[Key, PerRow]()
         for key, a, b, count in self.orders.product_rule(tuple(left), tuple(right)):
-            term = _times(left[a], right[b] if count == 1 else right[b] * count)
+            term = left[a] * right[b] if count == 1 else left[a] * (right[b] * count)
             terms[key] = terms[key] + term if key in terms else term
         return Taylor(terms, self.orders)
 
@@ -99,10 +99,10 @@ class Taylor:
         """A function of this, from its value and its derivatives here. Any that are left off the end are zero."""
         inner, outer = self.terms, list(islice(derivatives, self.orders.order + 1))
         terms: dict[Key, PerRow] = {}
-        for key, parts, term in self.orders.chain_rule(tuple(inner), len(outer)):
+        for key, parts, factor in self.orders.chain_rule(tuple(inner), len(outer)):
             for part in parts:
-                term = _times(inner[part], term)
-            term = _times(outer[len(parts)], term)
+                factor = inner[part] if type(factor) is float and factor == 1 else factor * inner[part]
+            term = outer[len(parts)] if type(factor) is float and factor == 1 else outer[len(parts)] * factor
             terms[key] = terms[key] + term if key in terms else term
         return Taylor(terms, self.orders)
 
@@ -156,11 +156,9 @@ def _reciprocal(x: PerRow) -> Iterator[PerRow]:
         derivative = -order * inverse * derivative
 
 
-def _times(a: PerRow, b: PerRow) -> PerRow:
-    """Most factors are a variable's derivative in itself, which should cost no pass over the rows."""
-    if type(b) is float and b == 1:
-        return a
-    return b if type(a) is float and a == 1 else a * b
+def _is_one(value: PerRow) -> bool:
+    """As weights usually are, which should cost no pass over the rows."""
+    return type(value) is float and value == 1
 
 
 def _splits(key: Key) -> Iterator[tuple[Key, Key]]:

@@ -1,7 +1,6 @@
 """A full-rank, well-conditioned basis for a design, in which every fit is computed."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,9 @@ class Basis:
     kept: Array
     transform: Array | None = None
 
-    @cached_property
-    def gram(self) -> Array:
-        return self.matrix.gram()
-
     def regress(self, values: Array) -> Array:
         """The least-squares coefficients of a value a row."""
-        return np.linalg.solve(self.gram, self.matrix.cross(values))
+        return np.linalg.solve(self.matrix.gram(), self.matrix.cross(values))
 
     def spans(self, values: Array) -> bool:
         return bool(np.linalg.norm(values - self.matrix @ self.regress(values)) <= 1e-6 * np.linalg.norm(values))

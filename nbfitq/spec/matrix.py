@@ -71,6 +71,13 @@ class Matrix:
 
     def gram(self, weights: PerRow = 1.0) -> Array:
         """X' diag(weights) X."""
+        return self._weighted_gram(weights) if getattr(weights, "ndim", 0) else weights * self._gram
+
+    @cached_property
+    def _gram(self) -> Array:
+        return self._weighted_gram(1.0)
+
+    def _weighted_gram(self, weights: PerRow) -> Array:
         width = self.dense.shape[1]
         full = np.zeros((self._stored, self._stored))
         for rows in blocks(len(self.dense), 8192):

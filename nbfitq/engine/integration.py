@@ -106,7 +106,7 @@ def _polished(objective: LaplaceObjective, optimum: Optimum, errors: bool) -> Op
         optimum = maximise(objective, point, _TOLERANCE, information=objective.information(point), exact=True)
     else:
         optimum = maximise(objective, optimum.point, _TOLERANCE, verify=False, information=optimum.information)
-    return optimum._replace(point=_after_last_step(objective, optimum, 1e-10), step=0 * optimum.step)
+    return optimum._replace(point=_after_last_step(objective, optimum, 1e-13), step=0 * optimum.step)
 
 
 def _after_last_step(objective: LaplaceObjective, optimum: Optimum, negligible: float) -> Point:

@@ -21,9 +21,13 @@ class Basis:
     kept: Array
     transform: Array | None = None
 
+    @property
+    def gram(self) -> Array:
+        return self.matrix.gram()
+
     def regress(self, values: Array) -> Array:
         """The least-squares coefficients of a value a row."""
-        return np.linalg.solve(self.matrix.gram(), self.matrix.cross(values))
+        return np.linalg.solve(self.gram, self.matrix.cross(values))
 
     def spans(self, values: Array) -> bool:
         return bool(np.linalg.norm(values - self.matrix @ self.regress(values)) <= 1e-6 * np.linalg.norm(values))

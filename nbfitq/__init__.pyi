@@ -16,6 +16,7 @@ from .diagnostics.error_sizes import mse as mse
 from .diagnostics.error_sizes import rmse as rmse
 from .diagnostics.error_sizes import rse as rse
 from .diagnostics.hoslem_gof.result import hoslem_gof as hoslem_gof
+from .diagnostics.improve import improve as improve
 from .diagnostics.performance.result import performance as performance
 from .diagnostics.quantile_residuals import quantile_residuals as quantile_residuals
 from .display.notebook import set_display as set_display

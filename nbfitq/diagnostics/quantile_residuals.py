@@ -11,7 +11,9 @@ import pandas as pd
 from ..display.parts import KeyFigures, Part, Reading, Section, SideBySide, Stat
 from ..display.result import Result
 from ..model import Model
+from .check.evidence import shortage
 from .check.finding import Finding
+from .check.request import Request
 from .check.run import RESIDUAL_CHECKS, run
 from .check.view import findings_frame, findings_table, verdict
 from .shared.arguments import checked_seed, model_on
@@ -43,8 +45,7 @@ def quantile_residuals(
     model = model_on(model, new_data)
     model.require("distribution")
     seed, coordinates = checked_seed(seed), find_coordinates(model, coords)
-    model = drawn(model, seed)
-    residuals = Residuals(model.observed, model.distribution, seed)
+    residuals = Residuals(model.observed, drawn(model, seed).distribution, seed)
     residuals.values.flags.writeable = False
     return QuantileResiduals(model, residuals, coordinates)
 
@@ -68,7 +69,7 @@ class QuantileResiduals(Result):
 
     @cached_property
     def _tested(self) -> tuple[tuple[Finding, ...], list[str]]:
-        return run(self.model, RESIDUAL_CHECKS, self.randomised.seed, self.coordinates)
+        return run(self.model, RESIDUAL_CHECKS, self.randomised.seed, Request(self.coordinates))
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -81,7 +82,7 @@ class QuantileResiduals(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """For each row used: `observed`, `fitted` (with any draw of random effects) and `residual`."""
-        columns = {"observed": self.model.observed.y, "fitted": self.model.distribution.mean}
+        columns = {"observed": self.model.observed.y, "fitted": self.randomised.distribution.mean}
         return pd.DataFrame(columns | {"residual": self.randomised.values}, self.model.rows.index)
 
     def outliers(self) -> pd.DataFrame:
@@ -101,8 +102,8 @@ class QuantileResiduals(Result):
         return [*parts, Section("Tests", [findings_table(findings, _ALPHA)])] if findings else parts
 
     def _reading(self, findings: Sequence[Finding]) -> Reading:
-        if not findings or any(each.significant(_ALPHA) for each in findings):
-            return verdict(findings, _ALPHA)
+        if not findings or shortage(self.model) or any(each.significant(_ALPHA) for each in findings):
+            return verdict(self.model, findings, _ALPHA)
         detail = "The mean can still be wrong, which check(model) tests."
         if len(findings) == 1:
             return Reading("No row is far out, but residuals like these can show little else.", "neutral", detail)

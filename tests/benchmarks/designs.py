@@ -42,6 +42,12 @@ def ordbeta(rng, mu, cuts=(-1.5, 2.0)):
     return np.select([latent < cuts[0], latent > cuts[1]], [0.0, 1.0], NOISE["beta"](rng, mu))
 
 
+def poisson_link(rng, numbers):
+    """Groups that weigh 2 on average."""
+    chance = -np.expm1(-numbers)
+    return (rng.random(len(numbers)) < chance) * rng.gamma(2, numbers / chance)
+
+
 def delta(positive):
     """Both parts have the same linear predictor."""
     chance = (lambda mu: mu) if positive == "beta" else (lambda mu: mu / (1 + mu))
@@ -53,6 +59,7 @@ SHARES = "binomial", "betabinomial", "beta", "ordbeta", "delta_beta"
 NOISE = {
     "gaussian": lambda rng, mu: rng.normal(mu),
     "student": lambda rng, mu: mu + rng.standard_t(4, len(mu)),
+    "wild": lambda rng, mu: mu + rng.standard_t(1.5, len(mu)),
     "binomial": lambda rng, mu: rng.binomial(1, mu),
     "poisson": lambda rng, mu: rng.poisson(mu),
     "nbinom1": lambda rng, mu: rng.poisson(rng.gamma(mu / 2, 2)),
@@ -67,6 +74,7 @@ NOISE = {
     **{f"truncated_{name}": truncated(name) for name in COUNTS},
     **{f"delta_{name}": delta(f"truncated_{name}") for name in COUNTS},
     **{f"delta_{name}": delta(name) for name in ("gamma", "lognormal", "gengamma", "beta")},
+    "poisson link": poisson_link,
     # Faults
     "mildly overdispersed": lambda rng, mu: rng.poisson(rng.gamma(10, mu / 10)),
     "poisson with zeros": lambda rng, mu: rng.poisson(mu) * (rng.random(len(mu)) > 0.05),
@@ -74,6 +82,23 @@ NOISE = {
     "widening": lambda rng, mu: rng.normal(mu, np.exp(0.2 * mu)),
     "one slip": lambda rng, mu: rng.normal(mu) + 6 * (np.arange(len(mu)) == 0),
 }
+
+
+# With the log of phi moved by `by` in each row.
+VARYING = {
+    "gaussian": lambda rng, mu, by: rng.normal(mu, np.exp(by)),
+    "nbinom2": lambda rng, mu, by: rng.poisson(rng.gamma(1.5 * np.exp(by), mu / (1.5 * np.exp(by)))),
+    "gamma": lambda rng, mu, by: rng.gamma(2 * np.exp(by), mu / (2 * np.exp(by))),
+    "beta": lambda rng, mu, by: rng.beta(8 * np.exp(by) * mu, 8 * np.exp(by) * (1 - mu)).clip(1e-12, 1 - 1e-12),
+}
+
+
+def ar1(rng, times, groups, correlation=0.7):
+    """A stationary series of SD 1 for each group."""
+    series = rng.normal(size=(times.max() + 1, groups.max() + 1))
+    for time in range(1, len(series)):
+        series[time] = correlation * series[time - 1] + np.sqrt(1 - correlation**2) * series[time]
+    return series[times, groups]
 
 
 def matern(rng, x, y, reach=0.3, waves=200):
@@ -96,6 +121,9 @@ class Columns(dict):
             "g": lambda: np.arange(rows) % groups,
             "level": lambda: rng.normal(size=groups)[self["g"]],
             "slope": lambda: rng.normal(size=groups)[self["g"]],
+            "t": lambda: np.arange(rows) // groups,
+            "series": lambda: ar1(rng, self["t"], self["g"]),
+            "exposure": lambda: rng.uniform(0.1, 2, rows),
             "field": lambda: matern(rng, self["X"], self["Y"]),
         }
 
@@ -123,6 +151,8 @@ class Design:
     options: dict = field(default_factory=dict)  # for `check`
     held_out: bool = False
     finds: tuple = ()
+    zi: str = ""  # the logit of the chance of an extra zero
+    phi: str = ""  # what is added to the log of phi
 
     def __post_init__(self):
         if self.family == "betabinomial" and not self.trials:  # one trial cannot show extra spread
@@ -139,14 +169,24 @@ class Design:
 
     def data(self, rng):
         columns = Columns(rng, self.rows, self.groups)
-        mu = MEANS[self.true_link or self.fitted_link](eval(self.truth, {}, columns) + np.zeros(self.rows))
+
+        def value(expression):
+            return eval(expression, {"sin": np.sin, "log": np.log}, columns) + np.zeros(self.rows)
+
+        mu = MEANS[self.true_link or self.fitted_link](value(self.truth))
         columns.update({name: columns[name] for name in self.extra})
         if self.trials:
-            trials = rng.integers(1, self.trials + 1, self.rows)
-            y = rng.binomial(trials, NOISE["beta"](rng, mu) if "betabinomial" in (self.family, self.noise) else mu)
-            columns["failures"] = trials - y
+            columns["failures"] = rng.integers(1, self.trials + 1, self.rows)
+            varies = "betabinomial" in (self.family, self.noise)
+            y = rng.binomial(columns["failures"], NOISE["beta"](rng, mu) if varies else mu)
+        elif self.phi:
+            y = VARYING[self.noise or self.family](rng, mu, value(self.phi))
         else:
             y = NOISE[self.noise or self.family](rng, mu)
+        if self.zi:
+            y = y * (rng.random(self.rows) > special.expit(value(self.zi)))
+        if self.trials:
+            columns["failures"] -= y
         factors = {name: pd.Categorical(columns[name]) for name in ("a", "b", "g") if name in columns}
         return pd.DataFrame({**columns, **factors, "y": y})
 
@@ -154,6 +194,8 @@ class Design:
 PLAIN, WEAK, FACTORS = "0.5*x - 0.3*z", "0.2*(x + z + w)", "0.3*a - 0.4*b"
 FIELD = "x + spatial(X, Y, cutoff=0.08)"
 NAMED = {"extra": ("w", "a", "g", "X", "Y"), "options": {"columns": ["w", "a", "g"]}}
+
+TIMED = {"extra": ("t", "g"), "groups": 20, "options": {"time": "t"}}
 
 TRUE = {
     "Yes or no": [
@@ -200,6 +242,37 @@ TRUE = {
         Design("", 200, 400, "delta_gamma", f"0.5 + {PLAIN}"),
         Design("", 200, 400, "delta_lognormal", f"0.5 + {PLAIN}"),
         Design("", 400, 400, "delta_gengamma", f"0.5 + {PLAIN}"),
+        Design("", 200, 400, "student", PLAIN),
+        Design("1.5 df", 200, 400, "student", PLAIN, noise="wild"),
+        Design("", 200, 400, "betabinomial", PLAIN),
+        Design("", 200, 400, "beta", PLAIN),
+        Design("", 200, 400, "ordbeta", PLAIN),
+        Design("", 200, 400, "inverse_gaussian", PLAIN),
+        *(Design("", 200, 400, f"truncated_{name}", f"0.7 + {PLAIN}") for name in COUNTS),
+        *(Design("", 300, 400, f"delta_{name}", f"0.7 + {PLAIN}") for name in (*COUNTS, "beta")),
+        Design("Poisson link", 300, 400, "delta_gamma", PLAIN, link="poisson", true_link="log", noise="poisson link"),
+    ],
+    "Formulas for zi and phi": [
+        Design("zi ~ 1", 300, 400, "poisson", f"1 + {PLAIN}", "x + z; zi ~ 1", zi="-1"),
+        Design("zi ~ w", 400, 400, "nbinom2", f"1.5 + {PLAIN}", "x + z; zi ~ w", zi="-1 + 0.7*w"),
+        Design("zi ~ 1", 200, 400, "binomial", PLAIN, "x + z; zi ~ 1", trials=12, zi="-1"),
+        Design(
+            "zi ~ (1 | g)", 400, 200, "poisson", f"1.5 + {PLAIN}", "x + z; zi ~ (1 | g)", zi="-1 + level", groups=40
+        ),
+        Design("phi ~ x", 200, 400, "gaussian", PLAIN, "x + z; phi ~ x", phi="0.4*x"),
+        Design("phi ~ a", 400, 400, "nbinom2", f"1.5 + {PLAIN}", "x + z; phi ~ a", phi="0.4*a - 0.5"),
+        Design("phi ~ x", 200, 400, "beta", PLAIN, "x + z; phi ~ x", phi="0.4*x"),
+        Design("phi ~ (1 | g)", 400, 200, "gaussian", PLAIN, "x + z; phi ~ (1 | g)", phi="0.4*level", groups=40),
+    ],
+    "Smooths, time and exposure": [
+        Design("s(u)", 200, 400, "gaussian", "sin(6*u) + 0.5*x", "s(u) + x"),
+        Design("s(u) + s(v)", 500, 400, "poisson", "1 + sin(6*u) + v*v", "s(u) + s(v)"),
+        Design("s(x)", 500, 400, "binomial", "sin(2*x) - 0.3*z", "s(x) + z"),
+        Design("s(u, v)", 400, 200, "gaussian", "sin(3*u + 2*v)", "s(u, v)"),
+        Design("times named", 300, 400, "gaussian", f"{PLAIN} + level", "x + z + (1 | g)", **TIMED),
+        Design("ar1(t | g)", 300, 200, "gaussian", f"{PLAIN} + series", "x + z + ar1(t | g)", **TIMED),
+        Design("ar1(t | g)", 300, 200, "poisson", f"1 + {PLAIN} + 0.5*series", "x + z + ar1(t | g)", **TIMED),
+        Design("offset", 500, 400, "poisson", f"{PLAIN} + log(exposure)", "x + z + offset(log(exposure))"),
     ],
     "Mixed and spatial": [
         Design("100 groups of 8", 800, 500, "binomial", f"-0.5 + {PLAIN} + level", "x + z + (1 | g)", groups=100),
@@ -241,4 +314,23 @@ FAULTY = [
     Design("SD rising 12% for each SD of the mean", 1000, 200, "gaussian", PLAIN, noise="widening", finds=("spread",)),
     Design("lognormal fitted as gamma", 1000, 200, "gamma", PLAIN, noise="lognormal", finds=("distribution",)),
     Design("one row 6 SD out", 1000, 200, "gaussian", PLAIN, noise="one slip", finds=("outliers",)),
+    Design("SD following w", 500, 200, "gaussian", WEAK, "x + z + w", phi="0.2*(w - x)", finds=("spread", "w")),
+    Design(
+        "zi following x", 1000, 200, "poisson", f"1 + {PLAIN}", "x + z; zi ~ 1", zi="-1 + 0.6*x", finds=("mean", "x")
+    ),
+    Design(
+        "missing random slope, SD 0.3",
+        *(500, 200, "gaussian", f"{PLAIN} + level + 0.3*slope*x", "x + z + (1 | g)"),
+        groups=25,
+        finds=("random slope",),
+    ),
+    Design(
+        "exposure to the power 0.7",
+        *(1000, 200, "poisson", f"{PLAIN} + 0.7*log(exposure)", "x + z + offset(log(exposure))"),
+        finds=("exposure",),
+    ),
+    Design("too small a basis", 1000, 200, "gaussian", "0.5*sin(35*u) + u", "s(u)", finds=("mean", "u")),
+    Design(
+        "missing ar1(t | g)", 400, 200, "gaussian", f"{PLAIN} + series", "x + z + (1 | g)", **TIMED, finds=("serial",)
+    ),
 ]

@@ -1,4 +1,4 @@
-"""How often each test flags a true model, and how often it finds a fault. It prints the tables of docs/error-rates.md.
+"""How often each test flags a true model, and how often it finds a fault. It prints figures for docs/error-rates.md.
 
 python -m tests.benchmarks.error_rates [--scale 0.1] [--only TEXT] [--seed 1]
 """
@@ -16,18 +16,6 @@ import nbfitq as fq
 from .designs import FAULTY, TRUE
 
 ALPHA, TARGET = 0.05, 0.07
-CHECKS = [
-    "calibration",
-    "mean",
-    "link",
-    "interaction",
-    "spatial",
-    "dispersion",
-    "zeros",
-    "spread",
-    "distribution",
-    "outliers",
-]
 OTHERS = ["hoslem_gof", "chisq_gof", "bins", "calibration()"]
 
 
@@ -35,15 +23,15 @@ def label(design):
     return ", ".join(filter(None, [design.family, design.name]))
 
 
-def outcomes(design, sets, seed=0):
+def outcomes(design, sets, seed=0, others=True):
     """A row for each data set that could be fitted, and a column for each test: 1 if it rejects, NaN if skipped."""
     stream = zlib.crc32(f"{label(design)} {design.rows}".encode())
-    trials = (one_set(design, np.random.default_rng([stream, seed, number])) for number in range(sets))
+    trials = (one_set(design, np.random.default_rng([stream, seed, number]), others) for number in range(sets))
     with warnings.catch_warnings(action="ignore", category=fq.FitqWarning):
         return pd.DataFrame([each for each in trials if each], dtype=float)
 
 
-def one_set(design, rng):
+def one_set(design, rng, others):
     data = design.data(rng)
     if not data["y"].any():  # there is no model without an event
         return None
@@ -51,18 +39,17 @@ def one_set(design, rng):
     new = {"new_data": design.data(rng)} if design.held_out else {}
     result = fq.check(model, **design.options, **new)
     tests = [each for each in result.findings if each.p_value >= 0]
-    distinct = (each for each in tests if each.weight)  # with one predictor, the link repeats the test of the mean
-    found = {f"{each.check}|{each.part}|{each.term}": each.p_value < ALPHA for each in distinct}
+    found = {f"{each.check}|{each.part}|{'' if each.searched else each.term}": each.p_value < ALPHA for each in tests}
     found["verdict"] = not result.ok
     found["any test"] = any(each.significant(ALPHA) for each in tests)  # even if tiny
     found["unfitted"] = not model.converged
     if design.finds:
         named = (each for each in tests if (each.check, each.term)[: len(design.finds)] == design.finds)
         found["named"] = any(each.flagged(ALPHA) for each in named)
-    elif not new:
+    elif others and not new:
         found["bins"] = 1 - fq.binned_resid(model).share_inside
         found["calibration()"] = fq.calibration(model).p_value < ALPHA
-    for test in (fq.hoslem_gof, fq.chisq_gof) if design.family == "binomial" and not new else ():
+    for test in (fq.hoslem_gof, fq.chisq_gof) if others and design.family == "binomial" and not new else ():
         with suppress(fq.FitqError):  # a test that does not apply says so, and is not counted
             found[test.__name__] = test(model).p_value < ALPHA
     return found
@@ -88,13 +75,18 @@ def print_head(*names):
     print_row("---", *["--:"] * (len(names) - 1))
 
 
-def levels(designs, scale, seed):
+def levels(heading, designs, scale, seed):
+    """One row of the table, then each design's tests that exceed the target by more than chance."""
     frames = [outcomes(design, round(design.sets * scale), seed) for design in designs]
-    table = pd.DataFrame(map(rates, frames)).filter(["verdict", "any test", *CHECKS, *OTHERS, "unfitted"])
-    print_head("Design", "Rows", "Sets", "±", *table)
-    for design, frame, (_, found) in zip(designs, frames, table.iterrows(), strict=True):
-        error, cells = np.sqrt(ALPHA * (1 - ALPHA) / len(frame)), (cell(rate, TARGET) for rate in found)
-        print_row(label(design), f"{design.rows:,}", f"{len(frame):,}", cell(error), *cells)
+    pooled = rates(pd.concat(frames))
+    tests = pooled.drop(["verdict", "any test", "unfitted", *OTHERS], errors="ignore")
+    others = (cell(pooled.get(name, np.nan), TARGET) for name in OTHERS)
+    sizes, worst = (str(len(frames)), f"{sum(map(len, frames)):,}"), f"{cell(tests.max(), TARGET)} ({tests.idxmax()})"
+    print_row(heading, *sizes, cell(pooled["verdict"], TARGET), worst, *others)
+    for design, frame in zip(designs, frames, strict=True):
+        found = rates(frame)
+        for name, rate in found[found > TARGET + np.sqrt(ALPHA * (1 - ALPHA) / len(frame))].items():
+            print(f"  {label(design)}, {design.rows:,} rows: {name} is {cell(rate)}% of {len(frame)}", flush=True)
 
 
 def powers(designs, scale, seed):
@@ -117,10 +109,13 @@ def main():
     parser.add_argument("--only", default="", help="run the designs with this text in their name or heading")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    print_head("Models", "Designs", "Sets", "`check` fails", "Its highest test", *OTHERS)
     for heading, designs in {**TRUE, "Power": FAULTY}.items():
-        if chosen := [each for each in designs if arguments.only in f"{heading} {label(each)}"]:
-            print(f"\n### {heading}\n")
-            (powers if designs is FAULTY else levels)(chosen, arguments.scale, arguments.seed)
+        chosen = [each for each in designs if arguments.only in f"{heading} {label(each)}"]
+        if chosen and designs is FAULTY:
+            powers(chosen, arguments.scale, arguments.seed)
+        elif chosen:
+            levels(heading, chosen, arguments.scale, arguments.seed)
 
 
 if __name__ == "__main__":

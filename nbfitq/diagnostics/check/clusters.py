@@ -2,25 +2,27 @@
 
 import numpy as np
 
-from ...arrays import Array
-from .gaps import TINY_SHARE
+from ...arrays import Array, PerRow
 from .submodel import Submodel
 from .tails import upper_tail
 
 
-def cluster_sums(sub: Submodel, codes: Array, size: int) -> Array:
-    """For each group: its information, in average rows, and the sums of the first four powers of its residuals."""
-    counts, residual = sub.observed.counts, _bounded_residuals(sub)
+def cluster_sums(sub: Submodel, codes: Array, size: int, along: PerRow = 1.0) -> Array:
+    """For each group: its information, in average rows, and the sums of the first four powers of its residuals.
+
+    For a random slope, `along` is its predictor, standardised.
+    """
+    counts, residual = sub.observed.counts, bounded_residuals(sub) * along
     powers = np.cumprod(np.broadcast_to(residual, (4, len(residual))), axis=0) * counts
-    information = sub.information * (sub.size / sub.information.sum())
+    information = sub.information * along**2 * (sub.size / sub.information.sum())
     return np.array([np.bincount(codes, each, size)[:size] for each in (information, *powers)])
 
 
-def _bounded_residuals(sub: Submodel) -> Array:
-    """P(Y < y) - P(Y > y), which no single catch can dominate, less what the predictors explain of it."""
-    counts = sub.observed.counts
-    residual = sub.score / counts if sub.model.why_not("distribution") else sum(sub.residuals.range) - 1
-    residual = residual - sub.precision * (sub.matrix @ (sub.inverse @ sub.matrix.cross(counts * residual)))
+def bounded_residuals(sub: Submodel) -> Array:
+    """For the mean, P(Y < y) - P(Y > y), which no single catch can dominate; less what the predictors explain of it."""
+    counts, is_ranked = sub.observed.counts, sub.governs == "mean" and not sub.model.why_not("distribution")
+    residual = sum(sub.residuals.range) - 1 if is_ranked else sub.score / counts
+    residual = residual - sub.precision * (sub.matrix @ (sub.own.inverse @ sub.matrix.cross(counts * residual)))
     return residual / np.sqrt(sub.observed.total(residual**2) / sub.size)
 
 
@@ -39,9 +41,14 @@ def cluster_test(sums: Array) -> float | None:
     return upper_tail(weight @ (first**2 - second) / np.sqrt(variance), cumulant / variance**1.5)
 
 
-def cluster_tiny(sub: Submodel, sums: Array) -> bool:
-    """Whether the groups' effects have an SD under a twentieth of a row's, and under a twentieth of the mean."""
+def cluster_sd(sums: Array) -> float:
+    """Of the groups' effects, in rows' SDs."""
     _, first, second, _, fourth = sums
-    sd = np.sqrt(max(np.sum(first**2 - second) / np.sum(second**2 - fourth), 0))  # in rows' SDs
-    relative = sd * np.sqrt(sub.size / np.sum(sub.information * (sub.distribution.mean / sub.slope) ** 2))
-    return bool(sd < TINY_SHARE and (sub.family.links[0] == "identity" or relative < TINY_SHARE))
+    return float(np.sqrt(max(np.sum(first**2 - second) / np.sum(second**2 - fourth), 0)))
+
+
+def cluster_tiny(sub: Submodel, sums: Array) -> bool:
+    """Whether the groups' effects have an SD that is a tiny share both of a row's and of the parameter itself."""
+    sd, scale = cluster_sd(sums), sub.link.mean(sub.eta) / sub.link.slopes(sub.eta)[0]
+    relative = sd * np.sqrt(sub.size / np.sum(sub.information * scale**2))
+    return bool(sd < sub.request.tiny and (sub.family.links[0] == "identity" or relative < sub.request.tiny))

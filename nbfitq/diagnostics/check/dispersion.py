@@ -7,12 +7,10 @@ import numpy as np
 from ...display.formats import number
 from ...display.parts import Text
 from ..shared.residuals.pictures import qq_plot
-from .advice import adding, refit
+from .changes import OTHER_FAMILIES, Change
 from .finding import Finding, Outcome, Skipped
-from .moments import YES_OR_NO
+from .moments import YES_OR_NO, Test
 from .submodel import Submodel
-
-TINY_RATIO = 1.1
 
 
 def dispersion(sub: Submodel) -> Iterator[Outcome]:
@@ -26,30 +24,43 @@ def dispersion(sub: Submodel) -> Iterator[Outcome]:
     if test is None:
         yield Skipped("dispersion", "the counts are too sparse to show it")
         return
-    ratio, name = sub.pearson / sub.df_resid, sub.observed.name
-    effect = f"{number(np.exp(abs(np.log(ratio))) ** 0.5, 2)} times too {'narrow' if ratio > 1 else 'wide'}"
+    pearson = sub.pearson if sub.scores.pearson else sub.observed.total(sub.squares)
+    ratios = pearson / sub.df_resid, max(1 + test.mean, 0.0)
+    agrees = (ratios[0] > 1) == (test.z > 0)
+    is_held = any(each.name in sub.model.spec.hold for each in sub.family.shapes)
     yield Finding(
         "dispersion",
         "",
         test.p_value,
-        f"{name} varies {'more' if test.z > 0 else 'less'} than the model allows",
-        f"The variance of {name} about its predictions is {number(ratio, 2)} times the model's, so intervals are about "
-        f"{effect}.",
-        brief=f"variance × {number(ratio, 2)}",
-        tiny=bool(ratio < TINY_RATIO if test.z > 0 else ratio > 1 / TINY_RATIO),
-        advice=[_mend(sub, test.z > 0)],
+        f"{sub.observed.name} varies {'more' if test.z > 0 else 'less'} than the model allows",
+        _size(sub.observed.name, *ratios, agrees),
+        brief=f"variance × {number(ratios[not agrees], 2)}",
+        tiny=bool(np.all(np.abs(np.log(ratios)) < np.log1p(2 * sub.request.tiny))),
+        changes=[*[Change("estimated shape", frees_shape=True)] * is_held, OTHER_FAMILIES],
+        advice=[_advice(sub, test)],
         figure=qq_plot(sub.residuals),
     )
 
 
-def _mend(sub: Submodel, over: bool) -> Text:
-    if any(each.name in sub.model.spec.hold for each in sub.family.shapes):
-        return refit(sub, "Estimate the dispersion, which was held fixed:")
-    if sub.family.shapes and over:
-        return Text("The model was surer than these rows allow. Refit it to rows like them.")
-    if not over:
+def _size(name: str, pearson: float, typical: float, agrees: bool) -> str:
+    """Pearson's ratio can rest on a few rows, and so go against a test that resists them."""
+    if not agrees:
+        return (
+            f"The variance of the quantile residuals is {number(typical, 2)} times the model's. Pearson's dispersion, "
+            f"which a few rows can settle, is {number(pearson, 2)}."
+        )
+    effect = f"{number(np.exp(abs(np.log(pearson))) ** 0.5, 2)} times too {'narrow' if pearson > 1 else 'wide'}"
+    return (
+        f"The variance of {name} about its predictions is {number(pearson, 2)} times the model's, so intervals are "
+        f"about {effect}."
+    )
+
+
+def _advice(sub: Submodel, test: Test) -> Text:
+    if test.z < 0:
         return Text("The intervals are cautious. Look for repeated rows, a cap on the response, or overfitting.")
-    if sub.plain_counts:
-        return refit(sub, "Let the counts vary more:", family="nbinom2")
-    data = "data.assign(row_id=range(len(data)))"
-    return refit(sub, "Give each row a random effect of its own:", formula=adding(sub, "(1 | row_id)"), data=data)
+    if sub.family.shapes:
+        return Text("The model was surer than these rows allow. Refit it to rows like them.")
+    if np.ndim(sub.observed.weights) and not sub.family.trials:
+        return Text("Write the rate as a count with an offset, for which there are families that vary more.")
+    return Text("Use a family with a dispersion of its own, or robust standard errors.")

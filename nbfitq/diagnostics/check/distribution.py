@@ -5,18 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...display.parts import Text
-from ..shared.family_traits import limits
 from ..shared.residuals.pictures import qq_plot
-from .advice import refit, sibling
+from .changes import OTHER_FAMILIES
+from .families import is_yes_or_no
 from .finding import Finding, Outcome, Skipped
 from .gaps import count
 from .moments import YES_OR_NO
 from .submodel import Submodel
 
 _LEVELS = np.array([0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975])
-_TINY = 0.03  # of the SD of whether a row lies below a quantile: 1.5 points at the median, and half a point at 2.5%
-_NEXT = {"gamma": "gengamma", "lognormal": "gengamma", "nbinom1": "nbinom2", "nbinom2": "nbinom1"}
-_NEXT |= {"poisson": "nbinom2", "tweedie": "delta_gengamma"}
+_TINY = 0.6  # times `tiny`, of the SD of whether a row lies below a quantile: by default 1.5 points at the median
 
 
 def distribution(sub: Submodel) -> Iterator[Outcome]:
@@ -37,7 +35,8 @@ def distribution(sub: Submodel) -> Iterator[Outcome]:
         brief=brief,
         tiny=tiny,
         weight=0.5,
-        advice=[_mend(sub)],
+        changes=[OTHER_FAMILIES],
+        advice=[Text("Look for a missing predictor that splits the rows, or transform the response.")],
         figure=qq_plot(sub.residuals),
     )
 
@@ -52,13 +51,19 @@ def _largest_gap(sub: Submodel) -> tuple[str, str, bool]:
     side, level, share = ("lowest", level, share) if level <= 0.5 else ("highest", 1 - level, 1 - share)
     part, expected, seen = f"{side} {100 * level:.3g}%", count(level * sub.size), f"{share * sub.size:,.0f}"
     size = f"The model expected {expected} rows in the {part} of their own distributions and saw {seen}."
-    return size, f"{part}: expected {expected}, saw {seen}", bool(gaps.max() < _TINY)
+    return size, f"{part}: expected {expected}, saw {seen}", bool(gaps.max() < _TINY * sub.request.tiny)
 
 
-def _mend(sub: Submodel) -> Text:
-    y, family = sub.observed.y, _NEXT.get(sub.family.name)
-    if limits(sub.family)[0] < 0 <= y.min():
-        family = "gengamma" if y.min() > 0 else "tweedie" if np.any(y % 1) else "nbinom2"
-    if family is None or (sub.family.measure == "counts" and np.ndim(sub.observed.weights)):
-        return Text("Look for a missing predictor that splits the rows, or transform the response.")
-    return refit(sub, "Try a family with another shape:", family=sibling(sub, family))
+def two_values(sub: Submodel) -> Iterator[Outcome]:
+    """A family for amounts on a yes-or-no response, as when `family` was forgotten."""
+    if sub.model.family.measure == "continuous" and is_yes_or_no(sub.model):
+        yield Finding(
+            "family",
+            "",
+            np.nan,
+            f"{sub.observed.name} is a yes-or-no response",
+            f"It is only ever 0 or 1, but the {sub.family.name} family is for amounts.",
+            changes=[OTHER_FAMILIES],
+            advice=[Text("Use a family for events.")],
+            failed=True,
+        )

@@ -15,15 +15,14 @@ from ...display.disclosure import FEWEST
 from ...display.formats import number
 from ...display.parts import ChartSpec, Figure
 from ...errors import plural
-from ...families import Family
+from ...families import Family, get_family
 from ..shared.bands import band
-from ..shared.family_traits import has_trials
 from ..shared.grouping import Partition
+from ..shared.labels import level_labels
 from ..shared.wording import apart
 from .submodel import Submodel
 
-# A gap is tiny if it is under both of these: a share of what was expected, and a share of one row's SD.
-TINY_SHARE, TINY_SD = 0.05, 0.1
+_MOST_SHOWN = 60
 _TOO_FEW = "No group has five observations, so none is described."
 
 
@@ -79,28 +78,43 @@ class Gaps:
         return first[fair[worst]], last[fair[worst]], gap
 
     def tiny(self, sub: Submodel) -> bool:
-        gap, room = np.abs(self.observed - self.expected), np.abs(self.expected)
-        if has_trials(sub.family):
+        """Whether it is under a share of what was expected, and under twice that share of one row's SD."""
+        gap, room, share = np.abs(self.observed - self.expected), np.abs(self.expected), sub.request.tiny
+        if sub.governs == "spread":
+            return bool(abs(np.log(self._sd_ratio)) < np.log1p(2 * share))
+        if _counts_events(sub):
             room = np.minimum(room, self.importance - room)
         has_zero = sub.family.links[0] != "identity"  # or a share of the mean says nothing
-        return bool(abs(self.z) < TINY_SD * np.sqrt(self.rows) and (not has_zero or gap < TINY_SHARE * room))
+        return bool(abs(self.z) < 2 * share * np.sqrt(self.rows) and (not has_zero or gap < share * room))
 
     def sentence(self, sub: Submodel, where: str) -> str:
         """Such as "Where x is at least 1.2 (310 rows), the model expected 120 events and saw 151."."""
         if self.heads < FEWEST:
             return _TOO_FEW
-        name, (expected, seen) = sub.observed.name, self._texts(sub)
-        if has_trials(sub.family):
-            what = f"{expected} {'positive values' if sub.name else 'events'}"
+        where = f"{where} ({plural(float(self.rows), 'row')})"
+        if sub.governs == "spread":
+            return f"{where}, the residuals' SD is {number(self._sd_ratio, 2)} times the model's."
+        expected, seen = self._texts(sub)
+        if _counts_events(sub):
+            what = f"{expected} {'zeros' if sub.governs == 'zeros' else 'positive values' if sub.name else 'events'}"
         else:
-            what = f"{name} to {'total' if sub.family.measure == 'counts' else 'average'} {expected}"
-        return f"{where} ({plural(float(self.rows), 'row')}), the model expected {what} and saw {seen}."
+            verb = "total" if sub.family.measure == "counts" else "centre on" if sub.wild else "average"
+            what = f"{sub.observed.name} to {verb} {expected}"
+        return f"{where}, the model expected {what} and saw {seen}."
 
     def brief(self, sub: Submodel) -> str:
-        return "in one place, expected {}, saw {}".format(*self._texts(sub)) if self.heads >= FEWEST else ""
+        if self.heads < FEWEST:
+            return ""
+        if sub.governs == "spread":
+            return f"in one place, SD × {number(self._sd_ratio, 2)}"
+        return "in one place, expected {}, saw {}".format(*self._texts(sub))
+
+    @property
+    def _sd_ratio(self) -> float:
+        return float(np.sqrt(self.observed / self.expected))
 
     def _texts(self, sub: Submodel) -> tuple[str, str]:
-        if sub.family.measure == "counts":
+        if sub.family.measure == "counts" or sub.governs == "zeros":
             return count(float(self.expected)), f"{float(self.observed):,.0f}"
         return apart(float(self.expected / self.importance), float(self.observed / self.importance))
 
@@ -109,13 +123,33 @@ class Gaps:
     ) -> Figure | None:
         if not len(self.rows):
             return None
-        scatter = 1.0 if sub.binary else max(sub.pearson / max(sub.df_resid, 1), 1.0)
-        response = "share" if has_trials(sub.family) else sub.observed.name
+        scatter = 1.0 if sub.binary else max(sub.scatter / max(sub.df_resid, 1), 1.0)
+        family, response = _charted(sub)
         return Figure(
-            partial(_chart, replace(self, variance=scatter * self.variance), sub.family, x, title, response, smooth),
+            partial(_chart, replace(self, variance=scatter * self.variance), family, x, title, response, smooth),
             f"Observed less expected, against {title}",
             caption="Points are groups of rows. By chance they scatter without pattern, 19 in 20 inside the band.",
         )
+
+
+def worst_level(sub: Submodel, name: str, groups: Partition, levels: pd.Index) -> tuple[Gaps, str, Figure | None]:
+    """The totals of the level that differs most clearly from the model, their sentence, and a chart of the levels."""
+    gaps = Gaps.of(sub, groups)
+    (worst, gap), shown = gaps.worst_group(), np.sort(gaps.clearest(_MOST_SHOWN))
+    title = name if len(shown) == groups.size else f"{name} (the clearest {len(shown)} of {groups.size:,} levels)"
+    figure = gaps.each(lambda each: each[shown]).figure(sub, pd.Index(level_labels(levels[shown])), title)
+    return gap, gap.sentence(sub, f"Where {name} is {level_labels([levels[worst]])[0]!r}"), figure
+
+
+def _counts_events(sub: Submodel) -> bool:
+    return sub.governs == "zeros" or sub.family.trials
+
+
+def _charted(sub: Submodel) -> tuple[Family, str]:
+    """A family whose totals are distributed like these, and their name."""
+    if sub.governs == "mean":
+        return sub.family, "share" if sub.family.trials else sub.observed.name
+    return (get_family("binomial"), "share of zeros") if sub.governs == "zeros" else (get_family("gamma"), "variance")
 
 
 def count(expected: float) -> str:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from ...arrays import Array
 from ...display import charts
-from ...display.parts import Figure
+from ...display.parts import Figure, Text
 from ..shared.grouping import Ordering, Partition, by_level
 from ..shared.labels import level_labels, range_labels
 from .added import Grouped
-from .advice import adding, refit, written
+from .changes import adding, as_in_model
 from .finding import Finding, Outcome, Skipped
 from .gaps import Gaps
 from .submodel import Submodel
@@ -39,8 +39,8 @@ def interaction(sub: Submodel) -> Iterator[Outcome]:
     if len(sub.variables) > _MOST_PREDICTORS:
         yield Skipped("interaction", f"it is tried for up to {_MOST_PREDICTORS} predictors")
         return
-    margins, joined = filter(None, (_margin(sub, name) for name in sub.variables)), sub.predictor.design.terms
-    pairs = [(a, b) for a, b in combinations(margins, 2) if not any({a.name, b.name} <= {*t.variables} for t in joined)]
+    margins, joined = filter(None, (_margin(sub, name) for name in sub.variables)), _fitted_together(sub)
+    pairs = [(a, b) for a, b in combinations(margins, 2) if not any({a.name, b.name} <= each for each in joined)]
     tests = [(p, a, b) for a, b in pairs if (p := _test(sub, a, b)) is not None]
     if not tests:
         return
@@ -59,8 +59,10 @@ def interaction(sub: Submodel) -> Iterator[Outcome]:
         tiny=gap.tiny(sub),
         weight=0.5,
         of_mean=True,
-        advice=[refit(sub, "Add their interaction:", formula=adding(sub, f"{_term(sub, a)}:{_term(sub, b)}"))],
-        figure=_figure(gaps, a, b, sub.observed.name),
+        searched=True,
+        changes=[adding(sub, f"{as_in_model(sub, a.name)}:{as_in_model(sub, b.name)}")],
+        advice=[Text("Add their interaction.")],
+        figure=_figure(gaps, a, b, sub.observed.name if sub.governs == "mean" else "share of zeros"),
     )
 
 
@@ -108,6 +110,6 @@ def _figure(gaps: Gaps, a: Margin, b: Margin, response: str) -> Figure | None:
     return Figure(chart, "The clearest gaps", caption=f"Each label gives {a.name}, and below it {b.name}.")
 
 
-def _term(sub: Submodel, margin: Margin) -> str:
-    term = written(sub, margin.name)
-    return f"C({term})" if f"C({term})" in sub.model.formula else term
+def _fitted_together(sub: Submodel) -> list[set[str]]:
+    curved = (term.variables for term in sub.latent if not term.is_random)
+    return [set(each) for each in (*(term.variables for term in sub.terms), *curved)]

@@ -1,114 +1,121 @@
-"""Whether the mean is right along each predictor, and along each further column that the user names."""
+"""Whether a parameter is right along each predictor, and along each further column that the user names."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from ...arrays import Array
 from ...display.parts import Text
+from ...latent import Groups
 from ..shared.grouping import Partition, by_level
-from ..shared.labels import level_labels
 from ..shared.variable import Variable, made_a_factor
 from .added import Grouped
-from .advice import adding, refit, written
+from .changes import adding, as_in_model, other_links, shapes_along
 from .clusters import cluster_sums, cluster_test, cluster_tiny
 from .finding import Finding, Outcome, Skipped
-from .gaps import Gaps
-from .link import same_bend_from_link, sole_predictor
+from .gaps import worst_level
+from .link import sole_predictor
 from .submodel import Submodel
 from .trend import Trend
 
-_MOST_FIXED = 12  # a factor with more levels is tested, and suggested, as a random effect
-_MOST_SHOWN = 60
+_MOST_FIXED = 12  # a factor with more levels is tested as a random effect
+_FEWEST_RANDOM = 5
 _FITTED = "each value already has an effect of its own"
+_SUBJECT = {"mean": "the mean", "zeros": "the share of zeros", "spread": "the spread"}
 
 
 def mean(sub: Submodel) -> Iterator[Outcome]:
-    for name in dict.fromkeys([*sub.variables, *sub.columns]):
-        variable = sub.variable(name)
-        if variable.numbers is not None:
-            yield from _by_number(sub, name, variable.numbers, variable)
-        elif _has_own_term(sub, name):
-            yield Skipped(f"mean ({name})", _FITTED)
-        else:
-            yield _by_level(sub, name, variable.values)
+    """A predictor of only the mean may belong in the chance of a zero too, but less often does."""
+    others = [] if sub.parameter == "mu" else sub.about("mu").variables
+    for name in dict.fromkeys([*sub.variables, *others, *sub.request.columns]):
+        found = along(sub, name, "mean")
+        is_minor = isinstance(found, Finding) and sub.parameter != "mu" and name not in sub.variables
+        yield replace(found, weight=0.5) if is_minor and isinstance(found, Finding) else found
+
+
+def along(sub: Submodel, name: str, check: str) -> Outcome:
+    """The test of one parameter along one variable, with the changes that may mend it."""
+    variable, label = sub.variable(name), f"{check} ({name})"
+    if variable.numbers is None:
+        found = _FITTED if _has_own_term(sub, name) else _by_level(sub, name, variable)
+    elif np.isfinite(variable.numbers).any():
+        found = _by_number(sub, name, variable.numbers, variable)
+    else:
+        found = "it has no values"
+    return Skipped(label, found) if isinstance(found, str) else replace(found, check=check)
 
 
 def _has_own_term(sub: Submodel, name: str) -> bool:
     """Whether a factor is a term by itself, and not only part of others."""
-    alone = [term for term in sub.predictor.design.terms if len(term.factors) == 1] if sub.predictor else []
-    return any(name == term.name.replace("`", "") for term in alone) or made_a_factor(name, alone)
+    alone = [term for term in sub.terms if len(term.factors) == 1]
+    is_grouping = any(isinstance(term, Groups) and term.grouping == name for term in sub.latent)
+    return is_grouping or any(name == term.name.replace("`", "") for term in alone) or made_a_factor(name, alone)
 
 
-def _by_number(sub: Submodel, name: str, numbers: Array, variable: Variable) -> Iterator[Outcome]:
-    if not np.isfinite(numbers).any():
-        yield Skipped(f"mean ({name})", "it has no values")
-        return
+def _by_number(sub: Submodel, name: str, numbers: Array, variable: Variable) -> Finding | str:
     fitted = name in sub.variables and (sub.predictor is not None or sub.model.in_sample)
-    trend = Trend(sub, numbers, fitted, variable.shown, variable.roundest)
+    basis = max((term.units for term in sub.latent if not term.is_random and term.variables == (name,)), default=0)
+    trend = Trend(sub, numbers, fitted, variable.shown, variable.roundest, basis)
     if not trend.testable:
-        yield Skipped(f"mean ({name})", _FITTED)
-        return
-    yield Finding(
-        "mean",
+        return _FITTED
+    if basis:
+        problem = f"the smooth of {name} has too small a basis"
+    else:
+        problem = f"the effect of {name} has the wrong shape" if fitted else _left_out(sub, name)
+    changes = list(shapes_along(sub, name, trend.span, variable.dates))
+    return Finding(
+        "",
         name,
         trend.p_value,
-        f"the effect of {name} has the wrong shape" if fitted else f"{name} has an effect that the model leaves out",
+        problem if sub.governs != "spread" else _left_out(sub, name),
         trend.sentence(name),
         brief=trend.gap.brief(sub),
         local=True,
         tiny=trend.gap.tiny(sub),
-        of_mean=True,
-        advice=[_mend(sub, trend, name, fitted)],
+        of_mean=sub.governs != "spread",
+        changes=[*changes, *(other_links(sub) if fitted and sub.parameter == "mu" and sole_predictor(sub) else ())],
+        advice=[Text(f"Give {_SUBJECT[sub.governs]} a {'freer curve' if fitted else 'term'} in {name}.")],
         figure=trend.figure(name),
     )
-    if fitted and sole_predictor(sub):
-        yield from same_bend_from_link(sub, trend.p_value)
 
 
-def _mend(sub: Submodel, trend: Trend, name: str, fitted: bool) -> Text:
-    term = written(sub, name)
-    own = [each for each in sub.predictor.design.terms if each.variables == (name,)] if sub.predictor else []
-    old, columns = [each.name for each in own], sum(len(each.columns) for each in own)
-    if trend.mended_by(trend.simple[0]) and columns <= 1:
-        why, added = (f"Let the effect of {name} bend:", f"I({term}**2)") if fitted else (f"Add {name}:", term)
-        return refit(sub, why, formula=adding(sub, added))
-    if trend.groups.size <= _MOST_FIXED and np.array_equal(*trend.span):
-        return refit(sub, f"Give each value of {name} its own effect:", formula=adding(sub, f"C({term})", old))
-    curve = f"bs({term}, df={max(6, columns + 3)})"
-    return refit(sub, f"Give {name} a {'freer' if columns > 1 else 'smooth'} curve:", formula=adding(sub, curve, old))
+def _left_out(sub: Submodel, name: str) -> str:
+    if sub.governs == "mean":
+        return f"{name} has an effect that the model leaves out"
+    return f"{_SUBJECT[sub.governs]} changes with {name} in a way that the model does not"
 
 
-def _by_level(sub: Submodel, name: str, values: pd.Series) -> Outcome:
-    groups, levels = by_level(values)
-    p, tiny, term = (_few_levels if groups.size <= _MOST_FIXED else _many_levels)(sub, groups, written(sub, name))
+def _by_level(sub: Submodel, name: str, variable: Variable) -> Finding | str:
+    groups, levels = by_level(variable.values)
+    p, tiny = (_few_levels if groups.size <= _MOST_FIXED else _many_levels)(sub, groups)
     if p is None:
-        return Skipped(f"mean ({name})", "its levels leave nothing to compare")
-    gaps = Gaps.of(sub, groups)
-    worst, gap = gaps.worst_group()
-    shown = np.sort(gaps.clearest(_MOST_SHOWN))
-    title = name if len(shown) == groups.size else f"{name} (the clearest {len(shown)} of {groups.size:,} levels)"
+        return "its levels leave nothing to compare"
+    gap, size, figure = worst_level(sub, name, groups, levels)
+    term = as_in_model(sub, name)
+    fixed = [adding(sub, term)] if groups.size <= _MOST_FIXED else []
+    random = [adding(sub, f"(1 | {term})", handicap=4)] if groups.size >= _FEWEST_RANDOM else []
     return Finding(
-        "mean",
+        "",
         name,
         p,
-        f"the levels of {name} differ in a way that the model leaves out",
-        gap.sentence(sub, f"Where {name} is {level_labels([levels[worst]])[0]!r}"),
+        _left_out(sub, name),
+        size,
         brief=gap.brief(sub),
         local=True,
         tiny=tiny and gap.tiny(sub),
-        of_mean=True,
-        advice=[refit(sub, f"Add {name}:", formula=adding(sub, term))],
-        figure=gaps.each(lambda each: each[shown]).figure(sub, pd.Index(level_labels(levels[shown])), title),
+        of_mean=sub.governs != "spread",
+        changes=fixed + random,
+        advice=[Text(f"Let {_SUBJECT[sub.governs]} differ between the levels of {name}.")],
+        figure=figure,
     )
 
 
-def _few_levels(sub: Submodel, groups: Partition, term: str) -> tuple[float | None, bool, str]:
+def _few_levels(sub: Submodel, groups: Partition) -> tuple[float | None, bool]:
     _, df, p = Grouped(sub, groups).test(np.eye(groups.size)) if groups.size else (0, 0, 1)
-    return p if df else None, True, term
+    return p if df else None, True
 
 
-def _many_levels(sub: Submodel, groups: Partition, term: str) -> tuple[float | None, bool, str]:
+def _many_levels(sub: Submodel, groups: Partition) -> tuple[float | None, bool]:
     sums = cluster_sums(sub, groups.codes, groups.size)
-    return cluster_test(sums), cluster_tiny(sub, sums), f"(1 | {term})"
+    return cluster_test(sums), cluster_tiny(sub, sums)

@@ -11,11 +11,10 @@ import numpy as np
 from scipy import special
 
 from ...arrays import Array, PerRow, blocks, take
-from ...families import Distribution, Parameter
-from ..shared.family_traits import has_trials
+from ...families import Distribution
 from ..shared.grouping import Partition
 from ..shared.residuals import Residuals, probability_range
-from .scores import standardise
+from .scores import Scores
 from .tails import both_tails
 
 _SAMPLE = 8192
@@ -26,15 +25,15 @@ YES_OR_NO = "a yes-or-no response has no distribution beyond its mean"
 class Test(NamedTuple):
     z: float
     p_value: float
+    mean: float  # over the rows, of what is left of the function
 
 
 class Moments:
-    """`groups` are of rising mean, and each has the `shrinkage` of its rows' variances. `free` was estimated."""
+    """`groups` are of rising mean, and each has the `shrinkage` of its rows' variances."""
 
-    def __init__(
-        self, residuals: Residuals, groups: Partition, free: list[Parameter], scaled: bool, shrinkage: PerRow
-    ) -> None:
-        self.free, self.scaled = free, scaled
+    def __init__(self, residuals: Residuals, scores: Scores, groups: Partition, shrinkage: PerRow) -> None:
+        self.scores, self.scaled = scores, "phi" in scores.linear
+        self.free = [name for name in residuals.distribution.shape if name in scores.linear]
         counts = np.broadcast_to(residuals.observed.counts, groups.codes.shape)
         sizes = groups.sum(counts)
         self.size = residuals.observed.total(1.0)
@@ -44,8 +43,13 @@ class Moments:
         rows = _representatives(residuals.distribution, counts)
         distribution = residuals.distribution.take(rows)
         y, self.weights = _sample(distribution)
-        self.sample = self._functions(distribution, y, probability_range(distribution, y), groups.codes[rows])
-        self.distortion = -take(shrinkage, groups.codes[rows]) * (self.sample[len(_OWN)] ** 2 - 1) / 2
+        exact = dict(zip(scores.exact, distribution.scores(y, list(scores.exact)) if scores.exact else (), strict=True))
+        self.sample = self._functions(distribution, y, probability_range(distribution, y), groups.codes[rows], exact)
+        self.distortion = (
+            -take(shrinkage, groups.codes[rows])
+            * (self.sample[len(_OWN)] ** 2 - 1 if scores.pearson else self.sample[0])
+            / 2
+        )
 
     def test(self, name: str, *, shape: bool = True, widening: float = 1.0) -> Test | None:
         """Of what is left of one function, if anything, once the mean and the estimated `shape` are allowed for."""
@@ -63,7 +67,7 @@ class Moments:
         variance += 2 * np.linalg.norm(self.weights * (left**2 - variance))  # its own error, from a finite sample
         total = self.totals[own] - slopes @ self.totals[others] - n * self.weights @ (left * self.distortion)
         z = total / np.sqrt(n * variance * widening)
-        return Test(z, both_tails(z, self.weights @ left**3 / (variance**1.5 * np.sqrt(n))))
+        return Test(z, both_tails(z, self.weights @ left**3 / (variance**1.5 * np.sqrt(n))), total / n)
 
     def excess(self, name: str) -> float:
         """The plain total of one function over the rows."""
@@ -71,20 +75,22 @@ class Moments:
 
     def _own_rows(self, residuals: Residuals, groups: Partition, rows: slice) -> Array:
         below, upto = (each[rows] for each in residuals.range)
-        y = residuals.observed.y[rows]
-        return self._functions(residuals.distribution.take(rows), y, (below, upto), groups.codes[rows])
+        y, exact = residuals.observed.y[rows], {name: each[rows] for name, each in self.scores.exact.items()}
+        return self._functions(residuals.distribution.take(rows), y, (below, upto), groups.codes[rows], exact)
 
-    def _functions(self, distribution: Distribution, y: Array, span: tuple[Array, Array], codes: Array) -> Array:
-        """Those of `_OWN`, then the score of the mean under four smooth weights, then the scores of the shape."""
-        rank, score, spread = self.ranks[codes], standardise(distribution, y), mean_square(*span) - 1
+    def _functions(
+        self, distribution: Distribution, y: Array, span: tuple[Array, Array], codes: Array, scores: dict[str, Array]
+    ) -> Array:
+        """Those of `_OWN`; the scores of what sets the mean, under smooth weights; and the scores of the shape."""
+        rank, spread = self.ranks[codes], mean_square(*span) - 1
         zeros = (y == 0) - distribution.mass(np.zeros(len(y)))
-        tilts = score, score * rank, score * rank * rank, score * rank * rank * rank
-        return np.array([spread, spread * rank, *_legendre(*span), zeros, *tilts, *self._shape_scores(distribution, y)])
-
-    def _shape_scores(self, distribution: Distribution, y: Array) -> list[Array]:
-        if not self.free:
-            return []
-        return distribution.scores(y, [each.name for each in self.free])
+        score = (y - distribution.mean) / np.sqrt(distribution.variance) if self.scores.pearson else scores["mu"]
+        tilts = [score, score * rank, score * rank * rank, score * rank * rank * rank]
+        for name in (name for name in scores if name not in ("mu", *self.free)):
+            tilts += (
+                [scores[name], scores[name] * rank] if self.scores.linear[name].matrix.shape[1] > 1 else [scores[name]]
+            )
+        return np.array([spread, spread * rank, *_legendre(*span), zeros, *tilts, *map(scores.get, self.free)])
 
 
 def mean_square(below: Array, upto: Array) -> Array:
@@ -121,7 +127,7 @@ def _sample(distribution: Distribution) -> tuple[Array, Array]:
     if distribution.family.measure != "counts":
         return y, np.full(_SAMPLE, 1 / _SAMPLE)
     least = 1.5 / distribution.weights
-    limits = (edge := np.minimum(least, 0.5), 1 - edge) if has_trials(distribution.family) else (least, np.inf)
+    limits = (edge := np.minimum(least, 0.5), 1 - edge) if distribution.family.trials else (least, np.inf)
     eager = distribution.at(mu=np.clip(distribution.values["mu"], *limits))
     y[::2] = eager.sample(rng)[::2]
     weights = special.expit(distribution.log_density(y) - eager.log_density(y))

@@ -7,10 +7,11 @@ import numpy as np
 from ...display.parts import Text
 from ...errors import plural
 from ..shared.residuals.pictures import qq_plot
+from .changes import OTHER_FAMILIES
 from .finding import Finding, Outcome
 from .submodel import Submodel
 
-_TINY = 0.01  # of the sum of the squared residuals
+_TINY = 0.2  # times `tiny`, of the sum of the squared residuals
 
 
 def outliers(sub: Submodel) -> Iterator[Outcome]:
@@ -22,6 +23,8 @@ def outliers(sub: Submodel) -> Iterator[Outcome]:
     size = f"A response like the most extreme here is expected {rarest}."
     if seen:
         size = f"Far from the predictions: {plural(seen, 'row')} ({high:,.0f} high, {seen - high:,.0f} low). {size}"
+    squares = sub.standardised**2 if sub.scores.pearson else sub.squares
+    new_data = ", new_data=new_data" if sub.model.training else ""
     yield Finding(
         "outliers",
         "",
@@ -29,9 +32,10 @@ def outliers(sub: Submodel) -> Iterator[Outcome]:
         "one row is far from its prediction" if seen <= 1 else "some rows are far from their predictions",
         size,
         brief=plural(seen, "row") if seen else "none",
-        tiny=bool(sub.observed.total(far * sub.standardised**2) < _TINY * sub.pearson and seen),
+        tiny=bool(sub.observed.total(far * squares) < _TINY * sub.request.tiny * sub.observed.total(squares) and seen),
         of_one_row=True,
         weight=0.1 if sub.binary else 0.25,
-        advice=[Text("Look for errors in those rows first:", "fq.quantile_residuals(model).outliers()")],
+        changes=[OTHER_FAMILIES] if seen > 1 else [],  # one row is more likely a slip than a tail
+        advice=[Text("Look for errors in those rows:", f"fq.quantile_residuals(model{new_data}).outliers()")],
         figure=qq_plot(sub.residuals),
     )

@@ -2,52 +2,101 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from ...engine import one_thread
 from ...model import Model
 from ..shared.arguments import prediction_notes
-from ..shared.residuals import Coordinates
+from ..shared.residuals import drawn, has_random
 from .convergence import convergence
 from .dispersion import dispersion
-from .distribution import distribution
+from .distribution import distribution, two_values
+from .draws import Series, most_draws
+from .exposure import exposure
 from .finding import Finding, Outcome, Skipped, adjust
 from .interaction import interaction
-from .level import level
+from .level import level, shifts
 from .link import link
 from .mean import mean
 from .outliers import outliers
-from .spatial import spatial
-from .spread import spread
+from .random_effects import normality, slopes
+from .request import Request
+from .serial import serial
+from .spatial import spatial, spatiotemporal
+from .spread import spread, spread_along
 from .submodel import Submodel, submodels
 from .zeros import zeros
 
 Checker: TypeAlias = Callable[[Submodel], Iterator[Outcome]]
+_OF_MEAN: tuple[Checker, ...] = (level, shifts, exposure, mean, link, interaction, slopes)
+_OF_EACH_PREDICTOR = (level, shifts, exposure, mean, interaction, slopes, normality)
+_OF_SHAPE: tuple[Checker, ...] = (dispersion, zeros, spread, distribution, outliers)
+RESIDUAL_CHECKS: tuple[Checker, ...] = (spatial, *_OF_SHAPE)
 # In the order in which to mend them: a fault that is earlier here can cause the later ones.
-RESIDUAL_CHECKS: tuple[Checker, ...] = (spatial, dispersion, zeros, spread, distribution, outliers)
-CHECKS: tuple[Checker, ...] = (convergence, level, mean, link, interaction, *RESIDUAL_CHECKS)
+_OF_STRUCTURE: tuple[Checker, ...] = (convergence, two_values, *_OF_MEAN, spatial, spatiotemporal, serial)
+CHECKS: tuple[Checker, ...] = (
+    *_OF_STRUCTURE,
+    dispersion,
+    zeros,
+    spread,
+    spread_along,
+    distribution,
+    outliers,
+    normality,
+)
 _FEWEST_DF = 3
+_SLIGHT = 1.5  # times `tiny`: the most that one row may add to the normal score of a tiny finding
+_NEXT_SEED = 1_000_003
+
+
+class _Made(NamedTuple):
+    checker: Checker
+    outcome: Outcome
 
 
 def run(
-    model: Model, checks: Sequence[Checker], seed: int, coordinates: Coordinates | None, columns: Sequence[str] = ()
+    model: Model, checks: Sequence[Checker], seed: int, request: Request | None
 ) -> tuple[tuple[Finding, ...], list[str]]:
-    """The findings on a model whose latent values have been drawn, and notes on what was skipped or assumed."""
-    findings, skipped, notes = [], dict[tuple[str, str], list[str]](), list(_assumptions(model, seed))
+    """The findings, and notes on what was skipped or assumed."""
+    request, notes, draws = request or Request(), list[str](), 1
     with one_thread(), np.errstate(all="ignore"):
-        for sub in submodels(model, seed, coordinates, columns):
-            suited, reason = _suited(sub)
-            notes += [f"{sub.name.capitalize()} part: {reason}" if sub.name else reason] if reason else []
-            for outcome in (each for one in checks if one in suited for each in one(sub)):
-                if isinstance(outcome, Skipped):
-                    skipped.setdefault((sub.name, outcome.reason), []).append(outcome.check)
-                else:
-                    findings.append(replace(outcome, part=sub.name))
-    for (part, reason), names in skipped.items():
-        notes.append(f"Skipped {', '.join(names)}{f' in the {part} part' if part else ''}: {reason}.")
-    return tuple(adjust(findings)), notes
+        made = list(_once(drawn(model, seed), checks, seed, request, notes))
+        series = [Series(checker, [each]) for checker, each in made if isinstance(each, Finding)]
+        while draws < most_draws(model) and (wanted := Series.undecided(series, request.alpha)):
+            again = _once(
+                drawn(model, seed + draws * _NEXT_SEED), [c for c in checks if c in wanted], seed, request, []
+            )
+            Series.extend(series, (each for _, each in again if isinstance(each, Finding)))
+            draws += 1
+    skipped: dict[str, list[str]] = {}
+    for _, each in made:
+        if isinstance(each, Skipped):
+            skipped.setdefault(each.reason, []).append(each.check)
+    notes += [f"Skipped {', '.join(names)}{reason}." for reason, names in skipped.items()]
+    return tuple(adjust([each.combined() for each in series])), [*_assumptions(model, seed, draws), *notes]
+
+
+def _once(model: Model, checks: Sequence[Checker], seed: int, request: Request, notes: list[str]) -> Iterator[_Made]:
+    """On a model whose random terms have been drawn. It adds to the notes."""
+    for whole in submodels(model, seed, request):
+        suited, reason = _suited(whole)
+        notes += [f"{whole.name.capitalize()} part: {reason}" if whole.name else reason] if reason else []
+        for checker in (each for each in checks if each in suited):
+            apart = checker in _OF_EACH_PREDICTOR
+            for sub in whole.predicted if apart else [whole]:
+                part = sub.label if apart else sub.name
+                yield from (_Made(checker, _placed(each, sub, part)) for each in checker(sub))
+
+
+def _placed(outcome: Outcome, sub: Submodel, part: str) -> Outcome:
+    """In its part. What few rows can show so clearly is not tiny, whatever one measure of its size may say."""
+    if isinstance(outcome, Finding):
+        is_slight = -special.ndtri(max(outcome.p_value, 1e-300)) < _SLIGHT * sub.request.tiny * np.sqrt(sub.size)
+        return replace(outcome, part=part, tiny=bool(outcome.tiny and is_slight))
+    return outcome._replace(reason=f"{f' in the {part} part' if part else ''}: {outcome.reason}")
 
 
 def _suited(sub: Submodel) -> tuple[Sequence[Checker], str]:
@@ -55,17 +104,22 @@ def _suited(sub: Submodel) -> tuple[Sequence[Checker], str]:
     model, untested = sub.model, (convergence,)
     if model.exact or (model.in_sample and sub.size - sub.rank < _FEWEST_DF):
         return untested, "The model is saturated, or nearly so, which leaves nothing to test. Use fewer terms."
-    if model.has_latent and not model.in_sample:
+    if has_random(model) and not model.in_sample:
         return untested, "No test holds, since new rows share the errors of the random effects. Use cross_validate."
     if sub.size < 2 * _FEWEST_DF:
         return untested, "There are too few rows to test."
     if reason := model.why_not("distribution"):  # quasi-likelihood leaves the rows independent and the mean testable
-        return untested if model.why_not("refit") else (convergence, level, mean, link, interaction, spatial), reason
-    return CHECKS, ""
+        return untested if model.why_not("refit") else _OF_STRUCTURE, reason
+    return _OF_STRUCTURE if any(two_values(sub)) else CHECKS, ""
 
 
-def _assumptions(model: Model, seed: int) -> Iterator[str]:
-    if model.in_sample:
+def _assumptions(model: Model, seed: int, draws: int) -> Iterator[str]:
+    if draws > 1:
+        yield (
+            f"Tests are averaged over up to {draws} draws of the random effects given the data (seed={seed}), because "
+            "their shrunken estimates make true models look wrong."
+        )
+    elif model.in_sample and has_random(model):
         yield from prediction_notes(model, seed)
     if model.in_sample and not model.estimate:
         yield "A flexible model can follow the noise in its own rows, and so hide faults. Check it on held-out rows."

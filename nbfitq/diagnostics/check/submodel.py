@@ -1,25 +1,30 @@
-"""One regression of a model, with the per-row quantities that its checks share. A delta model has two."""
+"""One regression of a model, seen through one of its parameters, with the per-row quantities that its checks share.
 
-from collections.abc import Iterator, Sequence
+A model whose parts have no parameter in common, as a delta model's, is a regression for each part.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from ...arrays import Array, PerRow
-from ...families import Distribution, Family, Link, Parameter, Part, get_link
-from ...families.links import relink
+from ...families import Distribution, Family, Link, Parameter, Part
+from ...latent import LatentTerm
 from ...model import Model
-from ...spec import Matrix, Observations, Predictor
-from ..shared.family_traits import has_trials
+from ...spec import Matrix, Observations, Predictor, Term
 from ..shared.grouping import Partition, by_value, headcounts
 from ..shared.residuals import Coordinates, Residuals
 from ..shared.variable import Variable
-from .moments import Moments
-from .scores import row_sd, standardise
+from .moments import Moments, mean_square
+from .request import Request
+from .scores import Directions, Linear, Scores
 
 FINE = 64  # groups along a number
 _EDGE = 1e-12  # a prediction of exactly 0 or 1 is moved this far inside
+_VANISHED = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +33,18 @@ class Submodel:
     part: Part
     rows: Array | slice  # among the model's
     residuals: Residuals
-    coordinates: Coordinates | None
-    columns: Sequence[str]  # that the user asked about
+    scores: Scores
+    request: Request
+    parameter: str = "mu"
 
     @property
     def name(self) -> str:
         return self.part.name
+
+    @property
+    def label(self) -> str:
+        """Of the part, or else of the predictor among several."""
+        return self.name or (self.family.parameters[self.parameter].label if len(self.family.predicted) > 1 else "")
 
     @property
     def observed(self) -> Observations:
@@ -48,83 +59,78 @@ class Submodel:
         return self.distribution.family
 
     @property
-    def binary(self) -> bool:
-        return has_trials(self.family) and bool(np.all(self.observed.weights == 1))
+    def coordinates(self) -> Coordinates | None:
+        return self.request.coordinates and self.request.coordinates.take(self.rows)
 
     @property
-    def plain_counts(self) -> bool:
-        """Whether the responses are counts without trials or exposure, for which any family of counts would do."""
-        counts = self.regular and self.family.measure == "counts" and not has_trials(self.family)
-        return counts and not np.ndim(self.observed.weights)
+    def binary(self) -> bool:
+        return self.family.trials and bool(np.all(self.observed.weights == 1))
 
     @cached_property
     def size(self) -> float:
         """The number of rows, each counted as often as it stands for."""
         return self.observed.total(1.0)
 
+    def about(self, parameter: str) -> "Submodel":
+        """The same regression, seen through another parameter."""
+        return self if parameter == self.parameter else replace(self, parameter=parameter)
+
     @cached_property
-    def regular(self) -> bool:
-        """Whether a predictor of its own gives the mean. Other families are judged by their distribution alone."""
-        return self.family.mu_is_mean and (self.model.family.factorises or self.family is self.model.family)
+    def predicted(self) -> list["Submodel"]:
+        """The same regression through each parameter that sets the mean, and mu first."""
+        return [self.about(each.name) for each in self.family.predicted[::-1] if each.name in self.scores.linear]
+
+    @property
+    def governs(self) -> Literal["mean", "zeros", "spread"]:
+        """What a fault in the parameter shows in."""
+        if self.parameter == "mu":
+            return "mean"
+        return "spread" if self.parameter in self.distribution.shape else "zeros"
 
     @property
     def predictor(self) -> Predictor | None:
-        return self.model.spec.predictor(self.part.mu) if self.model.estimate and self.regular else None
+        return _predictor(self.model, self.part, self.parameter)
 
     @property
     def link(self) -> Link:
-        return self.predictor.link if self.predictor else get_link(self.family.links[0])
+        return self.scores.linear[self.parameter].link
 
-    @cached_property
+    @property
     def eta(self) -> Array:
-        return (
-            self.model.estimated.etas[self.part.mu][self.rows]
-            if self.predictor
-            else self.link.predictor(self.distribution.mean)
-        )
+        return np.broadcast_to(self.scores.linear[self.parameter].eta, self.observed.y.shape)
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.predictor.design.terms if self.predictor else ()
+
+    @property
+    def latent(self) -> tuple[LatentTerm, ...]:
+        return self.predictor.latent if self.predictor else ()
 
     @property
     def variables(self) -> list[str]:
-        return self.predictor.design.variables if self.predictor else self.model.variables
+        """Those that this parameter's fixed terms and smooths are made from."""
+        if self.predictor is None:
+            return self.model.variables if self.parameter == "mu" else []
+        curved = (name for term in self.latent if not term.is_random for name in term.variables)
+        return list(dict.fromkeys([*self.predictor.design.variables, *curved]))
 
     def variable(self, name: str) -> Variable:
-        terms = self.predictor.design.terms if self.predictor else ()
-        return Variable.of(self.model.variable(name).iloc[self.rows], name, terms)
+        return Variable.of(self.model.variable(name).iloc[self.rows], name, self.model.fixed_terms)
 
     @cached_property
     def heads(self) -> PerRow:
         return headcounts(self.observed, self.family)
 
     @property
-    def free(self) -> list[Parameter]:
-        """The shape parameters that were estimated, and came to rest away from their limits."""
-        parameters, held = self.family.shapes_for(self.observed.y, self.observed.weights), self.model.spec.hold
-        return [each for each in parameters if each.name not in held and self._interior(each)]
-
-    @property
     def scaled(self) -> bool:
         """Whether the overall spread was estimated."""
-        return any(each.name == "phi" for each in self.free)
-
-    def _interior(self, parameter: Parameter) -> bool:
-        value = self.distribution.shape[parameter.name]
-        return np.ndim(value) > 0 or not any(
-            parameter.has_reached(limit, value) for limit in (parameter.lower, parameter.upper)
-        )
-
-    @cached_property
-    def slope(self) -> PerRow:
-        """Of the mean in the linear predictor."""
-        return self.link.slopes(self.eta)[0]
-
-    @cached_property
-    def standardised(self) -> Array:
-        return standardise(self.distribution, self.observed.y)
+        return "phi" in self.scores.linear
 
     @cached_property
     def precision(self) -> Array:
         """The expected information about the linear predictor in one of each row's observations."""
-        return np.broadcast_to(self.slope**2 / row_sd(self.distribution) ** 2, self.eta.shape)
+        return self.scores.precision(self.parameter, self.parameter)
 
     @cached_property
     def information(self) -> Array:
@@ -132,75 +138,97 @@ class Submodel:
 
     @cached_property
     def score(self) -> Array:
-        return self.observed.counts * self.standardised * self.slope / row_sd(self.distribution)
+        return self.observed.counts * self.scores.of(self.parameter)
 
     @cached_property
-    def coefficient_score(self) -> Array:
-        """Zero at a maximum of the likelihood, but not on new rows or for a draw of the latent values."""
-        return self.matrix.cross(self.score)
-
-    def kernel(self, eta: Array) -> float:
-        """The log-likelihood at another linear predictor, but for a constant."""
-        family, own = self.family, self.family.parameters["mu"]
-        if not self.regular:  # mu moves in proportion to the mean
-            mu = self.distribution.values["mu"] * self.link.mean(eta) / self.distribution.mean
-            return self.observed.total(self.distribution.at(mu=mu).log_density(self.observed.y))
-        etas = {each.name: each.working(self.distribution.values[each.name]) for each in family.shapes}
-        etas["mu"] = relink(eta, self.link, own.link)
-        return self.observed.total(family.kernel(self.observed.y, etas, self.observed.weights))
-
-    @cached_property
-    def kernel_at_fit(self) -> float:
-        return self.kernel(self.eta)
-
-    @cached_property
-    def by_mean(self) -> Partition:
-        """The rows in fine groups of rising mean."""
-        return by_value(self.distribution.mean, FINE, self.observed.counts)
-
-    @cached_property
-    def totals(self) -> Array:
-        """Per row: its count, headcount and importance, the observed total, and its mean and variance."""
-        counts, importance, each = self.observed.counts, self.observed.importance, self.distribution
-        columns = counts, self.heads, importance, importance * self.observed.y, importance * each.mean
-        return np.column_stack(np.broadcast_arrays(*columns, importance * self.observed.weights * each.variance))
-
-    @cached_property
-    def moments(self) -> Moments:
-        return Moments(self.residuals, self.by_mean, self.free, self.scaled, self._shrinkage())
-
-    def _shrinkage(self) -> PerRow:
-        """Fitting the mean shrinks each row's variance by its leverage; on new rows the estimates' errors swell it."""
-        if not self.model.in_sample:
-            return -(1 + bool(self.free)) * self.rank * (self.estimation_error - 1) / self.size
-        leverage = self.matrix.quadratic(self.inverse) * self.information
-        return self.by_mean.sum(leverage) / self.by_mean.sum(self.observed.counts)
+    def standardised(self) -> Array:
+        """The score with unit variance, which in an exponential family is the Pearson residual."""
+        return self.score / (self.observed.counts * np.sqrt(self.precision + 1e-300))
 
     @cached_property
     def pearson(self) -> float:
         return self.observed.total(self.standardised**2)
 
     @cached_property
+    def scatter(self) -> float:
+        """As `pearson`, but each row counts by its information, so that tiny exposures cannot dominate."""
+        if self.family.measure == "continuous" and self.scores.pearson and self.parameter == "mu":
+            return self.pearson  # for which the F test is exact
+        return self.size * np.sum(self.score**2 / self.observed.counts) / self.information.sum()
+
+    @cached_property
+    def squares(self) -> Array:
+        """Squared residuals that average one. Quantile residuals resist wild rows, but understate for small counts."""
+        if self.family.measure == "counts":
+            return (self.observed.y - self.distribution.mean) ** 2 / self.distribution.variance
+        return mean_square(*self.residuals.range)
+
+    @cached_property
+    def own(self) -> Directions:
+        """In which this parameter was fitted."""
+        return Directions(self.scores, {self.parameter: self.scores.linear[self.parameter].matrix})
+
+    @cached_property
+    def directions(self) -> Directions:
+        """All those that can take up a fault in it."""
+        names = self.scores.beside(self.parameter)
+        matrices = {name: self.scores.linear[name].matrix for name in names}
+        return self.own if len(names) == 1 else Directions(self.scores, matrices)
+
+    @cached_property
+    def loglik(self) -> float:
+        return self.scores.loglik(dict.fromkeys(self.scores.beside(self.parameter), 0.0))
+
+    @cached_property
+    def by_mean(self) -> Partition:
+        """The rows in fine groups of rising mean. A rate has the place of its count."""
+        is_rate = self.family.measure == "counts" and not self.family.trials
+        return by_value(self.distribution.mean * (self.observed.weights if is_rate else 1), FINE, self.observed.counts)
+
+    @cached_property
+    def totals(self) -> Array:
+        """Per row: its count, headcount and importance; then what the parameter governs, its mean and its variance."""
+        weights = self.observed.weights if self.governs == "mean" else 1.0
+        importance, (seen, mean, variance) = self.observed.counts * weights, self._governed()
+        sums = importance * seen, importance * mean, importance * weights * variance
+        return np.column_stack(np.broadcast_arrays(self.observed.counts, self.heads, importance, *sums))
+
+    def _governed(self) -> tuple[Array, PerRow, PerRow]:
+        y, each = self.observed.y, self.distribution
+        if self.governs == "spread":
+            return self.squares, 1.0, 2.0
+        if self.governs == "zeros":
+            chance = each.mass(np.zeros(len(y)))
+            return y == 0, chance, chance * (1 - chance)
+        if not self.wild:
+            return y, each.mean, each.variance
+        sd = self.link.slopes(self.eta)[0] / np.sqrt(self.precision)
+        return each.mean + sd * self.standardised, each.mean, sd**2
+
+    @cached_property
+    def wild(self) -> bool:
+        """Whether the responses have no finite variance, so that their average says little."""
+        return not np.isfinite(self.distribution.variance).all()
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments(self.residuals, self.scores, self.by_mean, self._shrinkage())
+
+    def _shrinkage(self) -> PerRow:
+        """Fitting the mean shrinks each row's variance by its leverage; on new rows the estimates' errors swell it."""
+        if not self.model.in_sample:
+            shaped = any(name in self.scores.linear for name in self.distribution.shape)
+            return -(1 + shaped) * self.rank * (self.estimation_error - 1) / self.size
+        leverage = self.matrix.quadratic(self.own.inverse) * self.information
+        return self.by_mean.sum(leverage) / self.by_mean.sum(self.observed.counts)
+
+    @property
     def matrix(self) -> Matrix:
-        """The directions in which the mean was fitted. Where they are unknown: its level and its strength."""
-        if self.predictor is None:
-            return Matrix.of(np.column_stack([np.ones(len(self.eta)), self.eta - self.eta.mean()]))
-        matrix = self.predictor.design.basis.matrix.take(self.rows)
-        return replace(matrix, dense=np.ascontiguousarray(matrix.dense))
+        return self.scores.linear[self.parameter].matrix
 
-    @cached_property
-    def gram(self) -> Array:
-        return self.matrix.gram(self.information)
-
-    @cached_property
-    def inverse(self) -> Array:
-        """Of the coefficients' information, which is singular where a level has none of this part's rows."""
-        diagonal = self.gram.diagonal()
-        return np.linalg.inv(self.gram + np.diag(1e-10 * diagonal + (diagonal < 1e-200)))
-
-    @cached_property
+    @property
     def rank(self) -> int:
-        return round(float(np.sum(self.inverse * self.gram)))
+        return self.own.rank
 
     @property
     def df_resid(self) -> float:
@@ -213,26 +241,67 @@ class Submodel:
         return 1 + self.model.nobs / training.nobs if training and training.in_sample else 1.0
 
 
-def submodels(
-    model: Model, seed: int, coordinates: Coordinates | None, columns: Sequence[str] = ()
-) -> Iterator[Submodel]:
-    """Each part that has rows."""
-    counts = _effective(model.observed.counts)
-    for part, distribution, y, rows in model.distribution.parts(model.observed.y):
+def submodels(model: Model, seed: int, request: Request) -> Iterator[Submodel]:
+    """Each regression that has rows."""
+    whole = [(Part("", model.family), model.distribution, model.observed.y, slice(None))]
+    counts = effective_counts(model.observed.counts)
+    for part, distribution, y, rows in model.distribution.parts(model.observed.y) if model.family.factorises else whole:
         observed = replace(model.observed, y=y, counts=counts).take(rows)
         if len(observed.y):
             residuals = Residuals(observed, _inside(distribution.take(rows)), seed)
-            yield Submodel(model, part, rows, residuals, coordinates and coordinates.take(rows), columns)
+            yield Submodel(model, part, rows, residuals, _scores(model, part, rows, residuals), request)
+
+
+def effective_counts(counts: PerRow) -> PerRow:
+    """Weights that are not whole cannot be numbers of rows, so they are scaled to Kish's effective sample size."""
+    return counts * np.sum(counts) / np.sum(counts * counts) if np.any(counts % 1) else counts
+
+
+def level_and_strength(eta: Array) -> Matrix:
+    return Matrix.of(np.column_stack([np.ones(len(eta)), eta - eta.mean()]))
+
+
+def _scores(model: Model, part: Part, rows: Array | slice, residuals: Residuals) -> Scores:
+    observed, distribution, family = residuals.observed, residuals.distribution, part.family
+    constant, linear = Matrix.of(np.ones((len(observed.y), 1))), {}
+    for each in (*family.predicted, *family.shapes_for(observed.y, observed.weights)):
+        value, predictor = distribution.values[each.name], _predictor(model, part, each.name)
+        if each.may_vanish and np.max(value) < _VANISHED:
+            continue
+        if predictor and not predictor.is_held:
+            eta = model.estimated.etas[predictor.parameter][rows]
+            linear[each.name] = Linear(predictor.link, eta, _columns(predictor, rows))
+        elif each.name == "mu":  # the directions in which it was fitted are unknown
+            eta = each.link.predictor(distribution.mean)
+            linear["mu"] = Linear(each.link, eta, level_and_strength(eta))
+        elif not np.ndim(value) and each.name not in model.spec.hold and _interior(each, value):
+            linear[each.name] = Linear(each.link, each.working(value), constant)
+    only_moments = model.why_not("distribution") if family.mu_is_mean else model.estimate is None
+    return Scores(observed, distribution, linear, bool(family.exponential or only_moments))
+
+
+def _predictor(model: Model, part: Part, parameter: str) -> Predictor | None:
+    own = (each for each in model.spec.predictors if each.parameter == part.whole_name(parameter))
+    return next(own, None) if model.estimate else None
+
+
+def _columns(predictor: Predictor, rows: Array | slice) -> Matrix:
+    """Those of the fixed terms and of any smooths. A fault that a smooth's basis can express is not looked for."""
+    matrix = predictor.design.basis.matrix.take(rows)
+    dense = np.hstack([*(term.design.values[rows] for term in predictor.latent if not term.is_random), matrix.dense])
+    added = dense.shape[1] - matrix.dense.shape[1]
+    return replace(
+        matrix, dense=np.ascontiguousarray(dense), columns=np.append(matrix.columns + added, np.arange(added))
+    )
+
+
+def _interior(parameter: Parameter, value: float) -> bool:
+    return not any(parameter.has_reached(limit, value) for limit in (parameter.lower, parameter.upper))
 
 
 def _inside(distribution: Distribution) -> Distribution:
     family, mean = distribution.family, distribution.values["mu"]
     if family.measure == "continuous":
         return distribution
-    limits = (_EDGE, 1 - _EDGE) if has_trials(family) else (_EDGE * (mean.mean() or 1), np.inf)
+    limits = (_EDGE, 1 - _EDGE) if family.trials else (_EDGE * (mean.mean() or 1), np.inf)
     return distribution.at(mu=np.clip(mean, *limits))
-
-
-def _effective(counts: PerRow) -> PerRow:
-    """Weights that are not whole cannot be numbers of rows, so they are scaled to Kish's effective sample size."""
-    return counts * np.sum(counts) / np.sum(counts * counts) if np.any(counts % 1) else counts

@@ -24,6 +24,7 @@ class Trend:
     """Two tests in one: a bend (or, for a number that is not `fitted`, a slope), and any smooth curve.
 
     `shown` turns values into what the user knows them as, such as dates, and `rounding` picks their round values.
+    `basis` is the size of a smooth that the model has, beyond which the curve must reach.
     """
 
     def __init__(
@@ -33,16 +34,17 @@ class Trend:
         fitted: bool,
         shown: Callable[[Array], Array | pd.Index] = np.asarray,
         rounding: Rounding = roundest,
+        basis: int = 0,
     ) -> None:
         self.sub, self.shown, self.rounding = sub, shown, rounding
         self.ordering = Ordering.of(values, sub.observed.counts, sub.heads)
-        self.ends = self.ordering.ends(FINE)
+        self.ends = self.ordering.ends(max(FINE, 8 * basis))
         self.groups, self.span = self.ordering.groups(self.ends), self.ordering.span(self.ends)
         self.gaps, self.grouped = Gaps.of(sub, self.groups), Grouped(sub, self.groups)
         self.centres = self.groups.sum(sub.observed.counts * values) / self.gaps.rows
         self.simple_pattern = self._bend() if fitted else self.line
         ranks = (self.gaps.rows.cumsum() - self.gaps.rows / 2) / self.gaps.rows.sum()
-        self.waves = np.cos(np.pi * np.outer(ranks, np.arange(1, _WAVES + 1)))
+        self.waves = np.cos(np.pi * np.outer(ranks, np.arange(1, _WAVES + 2 * basis + 1)))
         self.simple = self.grouped.test(self.simple_pattern[:, None])
         self.flexible = self.grouped.test(np.column_stack([self.simple_pattern, self.waves]))
 

@@ -1,72 +1,112 @@
 """The dashboard that `check` shows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
 
-from ...display.formats import p_value
+from ...display.formats import number, p_value
 from ...display.parts import Column, Figure, Part, Reading, Section, SideBySide, Table, Text, Tone
-from ...errors import plural
-from .finding import Finding
+from ...errors import listing, plural
+from ...model import Model
+from .evidence import shortage
+from .finding import Finding, by_priority, problems
+from .remedies import Remedy, Trial
 
-_MOST_OPEN = 2  # findings that are shown in full; the rest are folded away
-_CLEAR = 0.001
+_MOST_REMEDIES = 5
 _JUDGED = {"problem": "more than chance", "tiny": "significant, but tiny", "passed": "within chance"}
 _TONES: dict[str, Tone] = {"problem": "bad", "tiny": "warning", "passed": "good"}
+_UNTRIED = Trial()
 
 
-def parts(findings: Sequence[Finding], alpha: float, pictures: Sequence[Figure]) -> list[Part]:
-    flagged = by_priority([each for each in findings if each.flagged(alpha)])
-    shown = [each for each in flagged if each.check == flagged[0].check][:_MOST_OPEN]
-    page: list[Part] = [verdict(findings, alpha)]
-    page += [Section(_heading(each), _details(each, alpha)) for each in shown]
-    if rest := [Section(_heading(each), _words(each, alpha)) for each in flagged if each not in shown]:
-        page.append(Section(f"{plural(len(rest), 'further finding')}, perhaps with the same cause", rest, True))
-    if findings:
-        page.append(Section("All checks", [findings_table(findings, alpha)]))
-    if pictures:
-        page.append(Section("Residuals", [SideBySide(pictures)], collapsed=bool(shown)))
-    return page
+@dataclass(frozen=True, eq=False)
+class Page:
+    """`after` gives the findings on a remedy."""
+
+    model: Model
+    findings: Sequence[Finding]
+    alpha: float
+    trial: Trial
+    after: Callable[[Remedy], Sequence[Finding]]
+
+    def parts(self, pictures: Sequence[Figure]) -> list[Part]:
+        flagged = leading(self.findings, self.alpha, self.trial)
+        page: list[Part] = [self._verdict(flagged)]
+        page += [Section(_heading(each), _details(each, self.alpha, self.trial)) for each in flagged[:1]]
+        if self.trial.remedies:
+            page.append(Section("Remedies that were tried and help", [self._remedies()]))
+        if rest := [Section(_heading(each), _words(each, self.alpha, self.trial)) for each in flagged[1:]]:
+            page.append(Section(f"{plural(len(rest), 'further finding')}, perhaps with the same cause", rest, True))
+        if self.findings:
+            page.append(Section("All checks", [findings_table(self.findings, self.alpha, self.trial)]))
+        if pictures:
+            page.append(Section("Residuals", [SideBySide(pictures)], collapsed=bool(flagged)))
+        return page
+
+    def _verdict(self, flagged: Sequence[Finding]) -> Reading:
+        reading = verdict(self.model, self.findings, self.alpha, self.trial)
+        if not flagged or (best := self.trial.best_for(flagged[0])) is None:
+            return reading
+        left = [each.label for each in problems(self.after(best), self.alpha)]
+        outcome = f", though it still fails on {listing(left, 3)}" if left else " and passes every check"
+        return Reading(reading.text, "bad", f"{best.name} is {_better(best)}{outcome}.")
+
+    def _remedies(self) -> Table:
+        named = {each.name: each for each in self.trial.remedies[:_MOST_REMEDIES]}
+        rows = [(each.gain, each.answers[0].label, each.call) for each in named.values()]
+        gain = "AIC gain" if self.model.in_sample else "Deviance saved"
+        return Table(
+            pd.DataFrame(rows, list(named), ["gain", "for", "call"]),
+            [
+                Column("gain", gain, "number", digits=1, bar="relative"),
+                Column("for", "For"),
+                Column("call", "Call", "code"),
+            ],
+            caption="Each is already fitted, in result.remedies. A plainer one leads where the gains are close.",
+            index="Remedy",
+            best=next(iter(named)),
+            details=lambda name: self._checked(named[name]),
+            select=lambda name: named[name].fitted,
+        )
+
+    def _checked(self, remedy: Remedy) -> list[Part]:
+        findings = self.after(remedy)
+        return [verdict(remedy.model, findings, self.alpha), findings_table(findings, self.alpha, opens=False)]
 
 
-def by_priority(findings: Sequence[Finding]) -> list[Finding]:
-    """Clear faults before doubtful ones, and among each the checks' own order, which puts causes before effects."""
-    stages = list(dict.fromkeys(each.of_mean or each.check for each in findings))
-    return sorted(
-        findings,
-        key=lambda each: (
-            not each.failed,
-            each.adjusted > _CLEAR,
-            stages.index(each.of_mean or each.check),
-            each.p_value,
-        ),
-    )
+def leading(findings: Sequence[Finding], alpha: float, trial: Trial) -> list[Finding]:
+    """The flagged findings. After any plain failure comes the one whose remedy helps most."""
+    first = trial.remedies[0].answers[0] if trial.remedies else None
+    return sorted(problems(findings, alpha), key=lambda each: (not each.failed, each is not first))
 
 
-def verdict(findings: Sequence[Finding], alpha: float) -> Reading:
-    tests = plural(sum(each.p_value >= 0 and each.weight > 0 for each in findings), "test")
-    flagged = by_priority([each for each in findings if each.flagged(alpha) and each.weight])
+def verdict(model: Model, findings: Sequence[Finding], alpha: float, trial: Trial = _UNTRIED) -> Reading:
+    tests, flagged = plural(sum(each.p_value >= 0 for each in findings), "test"), leading(findings, alpha, trial)
     if len(flagged) == 1:
         rate = f"A model that is right fails by chance up to about {100 * alpha:.3g}% of the time."
-        return Reading(f"One problem: {_clause(flagged[0])}.", "bad", "" if flagged[0].failed else rate)
+        return Reading(f"One problem: {flagged[0].clause}.", "bad", "" if flagged[0].failed else rate)
     if flagged:
         detail = "Mend that and check again, since one fault often sets off several checks."
-        return Reading(f"{len(flagged)} checks fail. Above all, {_clause(flagged[0])}.", "bad", detail)
+        return Reading(f"{len(flagged)} checks fail. Above all, {flagged[0].clause}.", "bad", detail)
     if not any(each.p_value >= 0 for each in findings):
         return Reading("Nothing could be tested.", "neutral", "The notes say why.")
+    if few := shortage(model):
+        return Reading(
+            f"Inconclusive: with {few}, even a large fault could pass.", "neutral", f"None of {tests} fails."
+        )
     if tiny := by_priority([each for each in findings if each.significant(alpha)]):
         detail = f"The misfit in {tiny[0].label} is significant, but tiny. {tiny[0].size}"
         return Reading(f"No problem that matters in {tests}.", "good", detail)
     return Reading(f"No problem found in {tests}.", "good", "The gaps between model and data are within chance.")
 
 
-def findings_frame(findings: Sequence[Finding], alpha: float) -> pd.DataFrame:
+def findings_frame(findings: Sequence[Finding], alpha: float, trial: Trial = _UNTRIED) -> pd.DataFrame:
     rows = [
         (
             *(each.check, each.term, each.part, each.p_value, each.adjusted),
             *(each.flagged(alpha), _state(each, alpha) == "tiny", each.size),
-            each.advice[0].code or each.advice[0].text if each.advice and each.flagged(alpha) else "",
+            next((step.code or step.text for step in _next_steps(each, trial) if each.flagged(alpha)), ""),
         )
         for each in findings
     ]
@@ -74,7 +114,7 @@ def findings_frame(findings: Sequence[Finding], alpha: float) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names).astype({"p_value": float, "p_adjusted": float, "flagged": bool})
 
 
-def findings_table(findings: Sequence[Finding], alpha: float) -> Table:
+def findings_table(findings: Sequence[Finding], alpha: float, trial: Trial = _UNTRIED, opens: bool = True) -> Table:
     labelled = {each.label: each for each in findings}
     states = {label: _state(each, alpha) for label, each in labelled.items()}
     frame = findings_frame(findings, alpha).set_axis(list(labelled))
@@ -83,23 +123,39 @@ def findings_table(findings: Sequence[Finding], alpha: float) -> Table:
     frame.loc[rounded, ["p_value", "p_adjusted"]] = frame.loc[rounded, ["p_value", "p_adjusted"]].round(4)
     columns = [
         Column("state", "Result", "text"),
-        Column("brief", "Size", "text", hint="Open the row for more"),
+        Column("brief", "Size", "text", hint="Open the row for more" * opens),
         Column("p_value", "p", "p", hint="For this test alone"),
         Column("p_adjusted", "Adjusted p", "p", hint="Allowing for the number of tests, by Holm's method"),
     ]
     tones = {label: _TONES[state] for label, state in states.items()}
-    return Table(frame, columns, index="Check", tones=tones, details=partial(_opened, labelled, alpha))
+    details = partial(_opened, labelled, alpha, trial) if opens else None
+    return Table(frame, columns, index="Check", tones=tones, details=details)
 
 
-def _opened(labelled: Mapping[str, Finding], alpha: float, label: str) -> list[Part]:
-    return _details(labelled[label], alpha)
+def _opened(labelled: Mapping[str, Finding], alpha: float, trial: Trial, label: str) -> list[Part]:
+    return _details(labelled[label], alpha, trial)
 
 
-def _details(finding: Finding, alpha: float) -> list[Part]:
+def _details(finding: Finding, alpha: float, trial: Trial) -> list[Part]:
     state, p = _state(finding, alpha), finding.adjusted
     size = f"{finding.size} That is {_JUDGED[state]} (adjusted {p_value(p)})." if p >= 0 else finding.size
     figure = [finding.figure] if finding.figure else []
-    return [Text(size), *figure, *(finding.advice if state == "problem" else ())]
+    return [Text(size), *figure, *(_next_steps(finding, trial) if state == "problem" else ())]
+
+
+def _next_steps(finding: Finding, trial: Trial) -> Sequence[Text]:
+    """Rows that are far out are worth a look even if another family would take them in."""
+    if (remedy := trial.best_for(finding)) is None:
+        return finding.advice
+    step = Text(f"This is {_better(remedy)}:", remedy.call)
+    return [*finding.advice, step] if finding.of_one_row else [step]
+
+
+def _better(remedy: Remedy) -> str:
+    if not remedy.gain > 0:
+        return "the model for such a response"
+    gain = number(remedy.gain, 0 if remedy.gain >= 10 else 1)
+    return f"{gain} AIC better" if remedy.model.in_sample else f"better by {gain} in deviance on these rows"
 
 
 def _brief(finding: Finding, alpha: float) -> str:
@@ -107,17 +163,13 @@ def _brief(finding: Finding, alpha: float) -> str:
     return finding.brief if finding.significant(alpha) or not finding.local else ""
 
 
-def _words(finding: Finding, alpha: float) -> list[Part]:
-    return [part for part in _details(finding, alpha) if part is not finding.figure]
+def _words(finding: Finding, alpha: float, trial: Trial) -> list[Part]:
+    return [part for part in _details(finding, alpha, trial) if part is not finding.figure]
 
 
 def _state(finding: Finding, alpha: float) -> str:
     return "problem" if finding.flagged(alpha) else "tiny" if finding.significant(alpha) else "passed"
 
 
-def _clause(finding: Finding) -> str:
-    return f"in the {finding.part} part, {finding.problem}" if finding.part else finding.problem
-
-
 def _heading(finding: Finding) -> str:
-    return f"{finding.check.capitalize()}: {_clause(finding)}"
+    return f"{finding.check.capitalize()}: {finding.clause}"

@@ -9,16 +9,16 @@ import pandas as pd
 from ...arrays import Array
 from ...display import charts
 from ...display.disclosure import FEWEST, run_ends
+from ...display.formats import number
 from ...display.parts import ChartSpec, Figure, Text
-from ..shared.family_traits import has_trials
 from ..shared.grouping import Partition, headcounts
 from ..shared.labels import range_labels
 from ..shared.residuals import Residuals
 from ..shared.residuals.pictures import qq_plot
-from .advice import refit
+from .changes import OTHER_FAMILIES, Change
 from .finding import Finding, Outcome, Skipped
-from .gaps import TINY_SHARE, count
-from .moments import YES_OR_NO
+from .gaps import count
+from .moments import YES_OR_NO, Test
 from .submodel import Submodel
 from .tails import poisson_tails
 
@@ -26,7 +26,7 @@ _COUNTS_SHOWN = 8
 
 
 def zeros(sub: Submodel) -> Iterator[Outcome]:
-    if sub.family.measure == "continuous":
+    if sub.family.measure == "continuous" or sub.family.outside(np.zeros(1), 1.0)[0]:
         return
     if sub.binary:
         yield Skipped("zeros", YES_OR_NO)
@@ -38,31 +38,38 @@ def zeros(sub: Submodel) -> Iterator[Outcome]:
     if test is None and expected > 0.01 * sub.size:
         yield Skipped("zeros", "the fit itself settles their number")
         return
-    more = test.z > 0 if test else seen > expected
+    size = f"The model expected {count(expected)} zeros and saw {seen:,.0f}."
+    if test and not _shows(test, seen - expected, expected, sub.size):
+        expected, margin = max(seen - test.mean * sub.size, 0.0), number(abs(test.mean * sub.size / test.z), 1)
+        size = (
+            f"Given the rest of the responses, the model expected {count(expected)} zeros, give or take {margin}, "
+            f"and saw {seen:,.0f}."
+        )
+    more = seen > expected
     yield Finding(
         "zeros",
         "",
         test.p_value if test else poisson_tails(seen, expected),
         f"there are too {'many' if more else 'few'} zeros",
-        f"The model expected {count(expected)} zeros and saw {seen:,.0f}.",
+        size,
         brief=f"expected {count(expected)}, saw {seen:,.0f}",
-        tiny=(seen - expected if more else expected - seen) < TINY_SHARE * min(expected, sub.size - expected),
+        tiny=abs(seen - expected) < sub.request.tiny * min(expected, sub.size - expected),
         weight=0.5,
-        advice=[_mend(sub, more)],
+        changes=[*_inflation(sub, more), OTHER_FAMILIES],
+        advice=[Text("The zeros may come from a process of their own. Look for what predicts them.")],
         figure=_figure(sub),
     )
 
 
-def _mend(sub: Submodel, more: bool) -> Text:
-    if more and sub.plain_counts and not sub.family.shapes:
-        return refit(sub, "Counts that vary more also have more zeros:", family="nbinom2")
-    if sub.family.measure == "mixed":
-        return refit(sub, "Give the zeros a model of their own:", family="delta_gamma")
-    response, _, terms = sub.model.formula.partition("~")
-    why = "The zeros may come from a process of their own, which a hurdle model allows. See what predicts them"
-    if has_trials(sub.family):
-        return Text(f"{why}.")
-    return refit(sub, f"{why}:", formula=f"I({response.strip()} > 0) ~{terms}", family="binomial")
+def _shows(test: Test, excess: float, expected: float, rows: float) -> bool:
+    """Whether the plain excess tells the test's story. A fitted shape can leave the zeros much less room."""
+    plain = excess / np.sqrt(expected * (1 - expected / rows))
+    return bool(abs(test.z) < 2 or plain / test.z > 0.5)
+
+
+def _inflation(sub: Submodel, more: bool) -> list[Change]:
+    can_inflate = sub.family.measure == "counts" and len(sub.model.family.predicted) == 1
+    return [Change("zi ~ 1", "zi ~ 1", handicap=1)] if more and can_inflate else []
 
 
 def _figure(sub: Submodel) -> Figure:

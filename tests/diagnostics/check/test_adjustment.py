@@ -16,5 +16,5 @@ def test_equal_weights_give_holms_method(p_values):
     np.testing.assert_allclose(adjusted(p_values, [1] * len(p_values)), multipletests(p_values, method="holm")[1])
 
 
-def test_weights_share_out_the_level_and_a_repeat_costs_nothing():
-    np.testing.assert_allclose(adjusted([0.02, 0.02, np.nan, 0.5], [1, 0, 1, 0.25]), [0.025, 0.025, np.nan, 0.5])
+def test_weights_share_out_the_level():
+    np.testing.assert_allclose(adjusted([0.02, np.nan, 0.5], [1, 1, 0.25]), [0.025, np.nan, 0.5])

@@ -19,23 +19,22 @@ BENT = Design("", 1500, 1, "binomial", "-1 + x + 0.5*x*x", "x")
 
 
 def row(result, check, term=None):
-    frame = result.to_frame()
+    frame = result.to_frame().sort_values("p_value")
     return frame[(frame["check"] == check) & ((frame["term"] == term) | (term is None))].iloc[0]
 
 
 @pytest.mark.parametrize("design", FAULTY, ids=lambda design: design.name)
 def test_a_fault_is_named_and_its_next_step_runs_and_helps(design, fitted, figures):
-    model, data = fitted(replace(design, rows=3 * design.rows if design.finds != ("outliers",) else 200))
+    model, _ = fitted(replace(design, rows=3 * design.rows if design.finds != ("outliers",) else 200))
     result = fq.check(model, **design.options)
     found = row(result, *design.finds)
     assert found["flagged"] and not result.ok
     assert all(figure.spec()["datasets"]["main"] for figure in figures(result))
-    if found["next_step"].startswith("fq."):
-        mended = eval(found["next_step"], {"fq": fq, "data": data, "model": model})
-        if design.finds == ("outliers",):
-            assert mended.index.tolist() == [0]
-        elif mended.observed.name == model.observed.name:
-            assert mended.converged and mended.aic < model.aic
+    mended = eval(found["next_step"], {"fq": fq, "model": model})
+    if design.finds == ("outliers",):
+        assert mended.index.tolist() == [0]
+    else:
+        assert mended.converged and mended.aic < model.aic - 2 and mended.nobs == model.nobs
 
 
 @pytest.mark.parametrize(
@@ -49,8 +48,8 @@ def test_a_fault_is_named_and_its_next_step_runs_and_helps(design, fitted, figur
 )
 def test_the_true_link_is_suggested(family, truth, fitted_link, true_link, fitted):
     model, _ = fitted(Design("", 10_000, 1, family, truth, "x + z" if "z" in truth else "x", fitted_link, true_link))
-    step = row(fq.check(model), "link")["next_step"]
-    assert eval(step, {"fq": fq, "data": model.rows.table}).spec.predictors[0].link.name == true_link
+    name, best = next(iter(fq.check(model).remedies.items()))
+    assert name == f"{true_link} link" and best.spec.predictor().link.name == true_link
 
 
 def test_the_size_counts_the_rows_that_it_names():
@@ -77,7 +76,8 @@ def test_dispersion_is_pearsons_and_comes_first():
 def test_overdispersion_is_not_taken_for_a_fault_in_the_mean():
     design = Design("", 300, 1, "poisson", f"2 + {PLAIN}", noise="nbinom2")
     tables = [
-        fq.check(fq.fit("y ~ x + z", design.data(np.random.default_rng(k)), "poisson")).to_frame() for k in range(20)
+        fq.check(fq.fit("y ~ x + z", design.data(np.random.default_rng(k)), "poisson"), seconds=0).to_frame()
+        for k in range(20)
     ]
     frame = pd.concat(tables)
     assert frame.query("check == 'dispersion'")["flagged"].all()
@@ -93,17 +93,19 @@ def test_a_significant_but_tiny_misfit_does_not_fail_the_model():
     found = row(result, "mean")
     assert result.ok and found["tiny"] and not found["flagged"] and found["p_adjusted"] < 1e-10
     assert "tiny" in repr(result)
+    assert not fq.check(result.model, tiny=0.001).ok
 
 
 @given(st.sampled_from(sorted(FAMILIES)), st.integers(0, 100))
 def test_row_order_and_frequency_weights_change_nothing(family, seed):
     rng = np.random.default_rng(seed)
-    data = Design("", 150, 1, family, f"0.5 + {PLAIN}", extra=("X", "Y", "g")).data(rng)
+    design = Design("", 150, 1, family, f"0.5 + {PLAIN}", extra=("X", "Y", "g"))
+    data = design.data(rng)
     data["n"] = rng.integers(1, 4, len(data))
     expanded = data.loc[data.index.repeat(data["n"])].sample(frac=1, random_state=seed)
     counted, plain = (
-        fq.check(model, "g").to_frame()
-        for model in (fq.fit("y ~ x + z", data, family, freq_weights="n"), fq.fit("y ~ x + z", expanded, family))
+        fq.check(model, "g", seconds=0).to_frame()
+        for model in (fq.fit(design.formula, data, family, freq_weights="n"), fq.fit(design.formula, expanded, family))
     )
     assert counted["check"].tolist() == plain["check"].tolist()
     np.testing.assert_allclose(counted["p_value"], plain["p_value"], rtol=0.02, atol=1e-6)
@@ -114,7 +116,7 @@ def test_units_change_nothing(power, shift):
     data = Design("", 200, 1, "gamma", "0.5*x + 0.1*x*x").data(np.random.default_rng(1))
     rescaled = data.assign(y=data["y"] * 10**power, x=1000 * data["x"] + shift)
     first, second = (
-        fq.check(fq.fit("y ~ x", each, "gamma")).to_frame().set_index("check") for each in (data, rescaled)
+        fq.check(fq.fit("y ~ x", each, "gamma"), seconds=0).to_frame().set_index("check") for each in (data, rescaled)
     )
     np.testing.assert_allclose(first["p_value"], second["p_value"], rtol=1e-3)
 
@@ -145,17 +147,18 @@ def test_each_part_of_a_delta_model_is_checked_alone():
     rng = np.random.default_rng(0)
     x = rng.normal(size=1500)
     data = {"x": x, "y": (rng.random(1500) < 0.6) * rng.gamma(3, np.exp(0.3 * x * x) / 3)}
-    frame = fq.check(fq.fit(["y ~ x", "~ x"], data, "delta_gamma")).to_frame().query("flagged")
+    frame = fq.check(fq.fit("y ~ x", data, "delta_gamma")).to_frame().query("flagged")
     assert set(frame["part"]) == {"positive"}
-    assert frame["next_step"].iloc[0] == 'fq.fit("y ~ x; ~ x + I(x**2)", data, family="delta_gamma")'
+    assert frame["next_step"].iloc[0] == 'model.update(". ~ .; . ~ . - x + s(x)")'
 
 
 def test_advice_keeps_the_weights_and_replaces_a_spline():
     rng = np.random.default_rng(0)
     x, w = rng.normal(size=500), rng.uniform(1, 2, 500)
     data = {"my x": x, "w": w, "y": np.sin(4 * x) + rng.normal(size=500) / np.sqrt(w)}
-    step = row(fq.check(fq.fit("y ~ bs(`my x`,df=4)+log(w+1)", data, weights="w")), "mean", "my x")["next_step"]
-    assert step == 'fq.fit("y ~ log(w+1) + bs(`my x`, df=7)", data, weights="w")'
+    best = next(iter(fq.check(fq.fit("y ~ bs(`my x`,df=4)+log(w+1)", data, weights="w")).remedies.values()))
+    assert best.formula == "y ~ log(w+1) + s(`my x`)"
+    np.testing.assert_allclose(best.observed.weights, w)
 
 
 def test_further_columns_of_any_kind(fitted, figures):
@@ -187,8 +190,8 @@ def test_a_foreign_model_gets_the_same_answer(fitted):
 def test_advice_never_drops_a_foreign_exposure(fitted):
     _, data = fitted(Design("", 300, 1, "poisson", "2 + 0.5*x + u", "x", noise="nbinom2"))
     theirs = smf.glm("y ~ x", data, family=sm.families.Poisson(), exposure=np.exp(data["u"]))
-    assert row(fq.check(theirs.fit()), "dispersion")["next_step"] == 'family="nbinom2"'
-    assert set(fq.check(theirs.fit(scale="X2")).to_frame()["check"]) == {"convergence", "mean", "link"}
+    np.testing.assert_allclose(fq.check(theirs.fit()).remedies["nbinom2"].spec.predictor().offset, data["u"])
+    assert set(fq.check(theirs.fit(scale="X2")).to_frame()["check"]) == {"convergence", "exposure", "mean"}
 
 
 def test_a_zero_inflated_model_mends_its_zeros(fitted):
@@ -213,6 +216,9 @@ def test_predictions_of_exactly_zero_and_one():
         ({"coords": "x"}, "two columns"),
         ({"alpha": 5}, "between 0 and 1"),
         ({"seed": -1}, "whole number"),
+        ({"tiny": 5}, "share"),
+        ({"seconds": -1}, "from 0 up"),
+        ({"time": ["x"]}, "one column"),
     ],
 )
 def test_bad_arguments_are_refused(options, words, fitted):
@@ -222,7 +228,7 @@ def test_bad_arguments_are_refused(options, words, fitted):
 
 def test_results_pickle_and_their_charts_stay_small(fitted, figures):
     model, _ = fitted(Design("", 40_000, 1, "poisson", "0.5*x + 0.2*x*x + 0.5*field", "x"))
-    for result in (fq.check(model), fq.quantile_residuals(model), fq.calibration(model)):
+    for result in (fq.check(model, seconds=0), fq.quantile_residuals(model), fq.calibration(model)):
         assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
         assert max(len(json.dumps(figure.spec())) for figure in figures(result)) < 70_000
         assert result.chart().to_dict()

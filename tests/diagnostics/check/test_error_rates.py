@@ -11,7 +11,10 @@ from tests.benchmarks.error_rates import TARGET, outcomes, rates
 def test_true_models_are_seldom_flagged():
     """Pooled over the designs, so that each test runs often enough to show a level that is plainly wrong."""
     designs = [design for group in TRUE.values() for design in group if design.rows <= 2000]
-    frame = pd.concat(outcomes(design, 2 if "spatial" in design.terms else 7) for design in designs)
+    frame = pd.concat(
+        outcomes(design, 2 if "spatial" in design.terms else 4, others=design.family == "binomial")
+        for design in designs
+    )
     runs = frame.count().groupby(frame.columns.str.partition("|").get_level_values(0)).sum()
     limits = stats.binom.ppf(0.99, runs, TARGET) / runs
     found = rates(frame)

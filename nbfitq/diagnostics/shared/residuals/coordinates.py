@@ -67,7 +67,7 @@ def _round_up(width: float) -> float:
     return float(steps[np.searchsorted(steps[:-1], width)])
 
 
-def find_coordinates(model: Model, names: Sequence[str] | None) -> Coordinates | None:
+def find_coordinates(model: Model, names: Sequence[str] | None, guess: bool = True) -> Coordinates | None:
     """The named columns, or else those of a field in the model, or else a pair of columns with usual names."""
     if names is not None:
         if not isinstance(names, list | tuple) or len(names) != 2:
@@ -80,7 +80,8 @@ def find_coordinates(model: Model, names: Sequence[str] | None) -> Coordinates |
             first, second, *_ = (*term.variables, "X", "Y")
             return Coordinates((first, second), term.points)
     usual = next(filter(None, (_read(model, pair) for pair in _usual_pairs(model))), None)
-    return usual and replace(usual, guessed=not set(usual.names) <= set(model.variables))
+    found = usual and replace(usual, guessed=not set(usual.names) <= set(model.variables))
+    return found if found and (guess or not found.guessed) else None
 
 
 def _usual_pairs(model: Model) -> list[list[str]]:

@@ -1,0 +1,142 @@
+"""Fitting the changes that the flagged findings ask for, and keeping those that help."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from time import monotonic
+
+import numpy as np
+
+from ...display.progress import progress
+from ...engine import one_thread
+from ...errors import FitqError, listing, plural
+from ...model import Model
+from ...model.updating import updated_spec
+from .changes import OTHER_FAMILIES, Change
+from .families import other_families
+from .finding import Finding
+from .gains import gain
+
+_LEAST_GAIN = 2.0  # in AIC
+_COLLAPSED = 1e-3  # of the variance at the usual dispersion
+_PER_PARAMETER = 2.0  # beyond AIC's own, in choosing between changes
+
+
+@dataclass(frozen=True, eq=False)
+class Remedy:
+    change: Change
+    model: Model  # on the rows that were checked
+    gain: float  # in AIC
+    merit: float  # the gain, less the price of being harder to read
+    answers: Sequence[Finding]
+
+    @property
+    def name(self) -> str:
+        return self.change.name
+
+    @property
+    def fitted(self) -> Model:
+        return self.model.training or self.model
+
+    @property
+    def call(self) -> str:
+        formula = [_literal(self.change.formula)] if self.change.formula else []
+        options = (f"{name}={_literal(value)}" for name, value in self.change.options.items())
+        return f"model.update({', '.join([*formula, *options])})"
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The remedies, best first, and notes on the changes that are not among them."""
+
+    remedies: Sequence[Remedy] = ()
+    notes: Sequence[str] = ()
+
+    def best_for(self, finding: Finding) -> Remedy | None:
+        return next((each for each in self.remedies if finding in each.answers), None)
+
+
+def try_changes(model: Model, findings: Sequence[Finding], seconds: float) -> Trial:
+    """No fit begins once the time is up."""
+    if not any(each.changes for each in findings) or any(each.of_new_rows for each in findings) or not seconds:
+        return Trial()
+    if obstacle := _obstacle(model):
+        return Trial(notes=[f"No remedy was tried. {obstacle}"])
+    wanted, deadline = _wanted(model, findings), monotonic() + seconds
+    remedies, others = [], dict[str, list[str]]()
+    with progress(len(wanted), "Trying") as step, one_thread(), np.errstate(all="ignore"):
+        for change, answers in wanted.items():
+            step(change.name)
+            late = f"Not tried within {plural(seconds, 'second')}"
+            outcome = _tried(model, change, answers) if monotonic() < deadline else late
+            if isinstance(outcome, Remedy):
+                remedies.append(outcome)
+            else:
+                others.setdefault(outcome, []).append(change.name)
+    remedies.sort(key=lambda each: (not any(one.failed for one in each.answers), -each.merit))
+    return Trial(remedies, [f"{reason}: {listing(names, 12)}." for reason, names in others.items()])
+
+
+def _obstacle(model: Model) -> str:
+    if model.estimate is None:
+        return "The model is known only by its predictions."
+    try:
+        model.require("likelihood")
+        updated_spec(model.training or model, None, {}, {})
+    except FitqError as error:
+        return str(error)
+    return ""
+
+
+def _wanted(model: Model, findings: Sequence[Finding]) -> dict[Change, list[Finding]]:
+    """Each change with the findings that ask for it. Every finding's first comes before any one's second."""
+    asks_family = any(OTHER_FAMILIES in each.changes for each in findings)
+    families = list(other_families(model.training or model)) if asks_family else []
+    lists = [
+        [one for each in own.changes for one in (families if each == OTHER_FAMILIES else [each])] for own in findings
+    ]
+    order = dict.fromkeys(change for turn in zip_longest(*lists) for change in turn if change)
+    return {change: [own for own, asked in zip(findings, lists, strict=True) if change in asked] for change in order}
+
+
+def _tried(model: Model, change: Change, answers: Sequence[Finding]) -> Remedy | str:
+    """The remedy, or why it is none."""
+    old = model.training or model
+    try:
+        spec = updated_spec(old, change.formula or None, change.options, {})
+        if len(spec.rows) != len(old.rows):
+            return "Not tried, since missing values would cost rows"
+        new = Model.fit(spec)
+        if not _is_sound(new, old):
+            return "Tried, but did not converge"
+        if _has_collapsed(new):
+            return "Tried, but left some rows with no spread at all"
+        judged = new.on(model.rows.frame()) if model.training else new
+        gained = gain(model, judged) if len(judged.rows) == len(model.rows) else np.nan
+    except FitqError:
+        return "Could not be fitted"
+    if not gained > _LEAST_GAIN and not any(each.failed for each in answers):
+        return "Tried, but did not help"
+    merit = gained / (1 + change.masks) - _PER_PARAMETER * (new.df - old.df) - change.handicap
+    return Remedy(change, judged, gained, merit, answers)
+
+
+def _is_sound(new: Model, old: Model) -> bool:
+    """A separation that the model already had is not held against the change."""
+    estimate = new.estimated
+    return estimate.at_maximum and not new.exact and set(estimate.separated) <= set(old.estimated.separated)
+
+
+def _has_collapsed(model: Model) -> bool:
+    """A density grows without limit as the spread of some tied responses shrinks, which is no gain."""
+    phi = model.distribution.shape.get("phi", 1.0)
+    if model.family.measure == "counts" or not np.ndim(phi):
+        return False
+    usual = model.distribution.at(phi=np.median(phi))
+    y = model.observed.y[model.distribution.variance < _COLLAPSED * usual.variance]
+    return len(y) > 0 and len(np.unique(y)) < max(len(y), 3)
+
+
+def _literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,132 @@
+import pickle
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy import stats
+
+import nbfitq as fq
+from nbfitq.diagnostics.check.gains import gain
+from tests.benchmarks.designs import PLAIN, Design
+
+
+def test_the_gain_is_the_fall_in_aic_and_the_call_gives_the_remedy(quine):
+    # R: AIC(glm(Days ~ Eth + Sex + Age + Lrn, poisson, quine)) is 2299.18, and that of MASS::glm.nb is 1109.15.
+    model = fq.fit("Days ~ Eth + Sex + Age + Lrn", quine, "poisson")
+    result = fq.check(model)
+    gains = {each.name: each.gain for each in result.trial.remedies}
+    assert gains["nbinom2"] == pytest.approx(2299.18 - 1109.15, abs=0.02)
+    assert "AIC better" in result.describe()[0].detail
+    for remedy in result.trial.remedies[:4]:
+        assert eval(remedy.call, {"model": model}).aic == pytest.approx(result.remedies[remedy.name].aic)
+
+
+def test_the_verdict_fits_nothing(quine, monkeypatch):
+    model = fq.fit("Days ~ Eth", quine, "poisson")
+    monkeypatch.setattr(type(model), "fit", None)
+    assert fq.check(model).verdict == "fails"
+    assert fq.check(model, seconds=0).remedies == {}
+
+
+def test_a_remedy_keeps_the_rows_and_the_options(air):
+    model = fq.fit("Ozone ~ Wind + (1 | Month)", air, reml=True)
+    result = fq.check(model, "Solar.R", tiny=0)
+    assert result.remedies["log(Wind)"].spec.reml
+    assert {each.nobs for each in result.remedies.values()} == {116}
+    by_ml = model.update(reml=False).aic - result.remedies["log(Wind)"].update(reml=False).aic
+    assert next(each.gain for each in result.trial.remedies if each.name == "log(Wind)") == pytest.approx(
+        by_ml, abs=1e-3
+    )
+
+
+def test_a_column_with_missing_values_is_not_added(fitted):
+    _, data = fitted(Design("", 300, 1, "gaussian", "x + w", "x"))
+    result = fq.check(fq.fit("y ~ x", data.assign(w=data["w"].where(data.index > 3))), "w")
+    assert not result.ok and not any("w" in name for name in result.remedies)
+    assert "missing values" in result.notes[0]
+
+
+def test_a_factor_stays_a_factor_in_an_interaction(fitted):
+    _, data = fitted(Design("", 600, 1, "gaussian", "x*(a == 2)", "x + a"))
+    assert next(iter(fq.check(fq.fit("y ~ x + C(a)", data.astype({"a": int}))).remedies)) == "x:C(a)"
+
+
+def test_a_log_leads_where_it_is_as_good_as_a_smooth(fitted):
+    model, _ = fitted(Design("", 800, 1, "poisson", "1 + 0.6*log(skewed) - 0.3*z", "skewed + z"))
+    remedies = fq.check(model).remedies
+    assert next(iter(remedies)) == "log(skewed)" and "s(skewed)" in remedies
+
+
+@pytest.mark.parametrize(
+    ("design", "best"),
+    [
+        (Design("", 800, 1, "poisson", f"1.5 + {PLAIN}", zi="-1.5"), "zi ~ 1"),
+        (Design("", 800, 1, "gaussian", PLAIN, phi="0.4*z"), "phi ~ z"),
+        (Design("", 800, 1, "gaussian", PLAIN, noise="student"), "student"),
+        (Design("", 300, 1, "binomial", PLAIN, noise="betabinomial", trials=30), "betabinomial"),
+    ],
+)
+def test_the_true_model_leads(design, best, fitted):
+    assert next(iter(fq.check(fitted(design)[0]).remedies)) == best
+
+
+def test_a_spread_that_collapses_on_tied_responses_is_no_remedy(fitted):
+    _, data = fitted(Design("", 200, 1, "gaussian", "a", "a"))
+    small = data["y"].where(data["a"] != 0, 1e-3 * data["y"])
+    assert "phi ~ a" in fq.check(fq.fit("y ~ a", data.assign(y=small))).remedies
+    assert "phi ~ a" not in fq.check(fq.fit("y ~ a", data.assign(y=small.round(3)))).remedies
+
+
+def test_a_forgotten_family(births):
+    result = fq.check(fq.fit("low ~ age + lwt", births))
+    assert list(result.remedies) == ["binomial"] and "yes-or-no" in result.describe()[0].text
+
+
+def test_amounts_and_counts_are_compared_by_the_chance_of_each_count():
+    y = np.random.default_rng(0).poisson(0.4, 500)
+    normal, counts = (fq.fit("y ~ 1", {"y": y}, family) for family in ("gaussian", "poisson"))
+    rounded = stats.norm(y.mean(), y.std())
+    chances = rounded.cdf(y + 0.5) - np.where(y > 0, rounded.cdf(y - 0.5), 0)
+    expected = 2 * (stats.poisson.logpmf(y, y.mean()).sum() - np.log(chances).sum()) + 2
+    assert gain(normal, counts) == pytest.approx(expected)
+
+
+def test_a_field_that_changes_with_the_year(fitted):
+    _, data = fitted(Design("", 600, 1, "gaussian", "0*(X + Y + b)", "1"))
+    data = data.assign(year=data["b"], y=0.5 * data["y"] + np.sin(6 * data["X"] + 2 * data["b"].astype(int)))
+    result = fq.check(fq.fit("y ~ year + spatial(X, Y, n_knots=40)", data))
+    assert next(iter(result.remedies)) == "spatiotemporal(X, Y, year)"
+
+
+def test_the_findings_do_not_depend_on_the_seed(fitted):
+    model, _ = fitted(Design("", 500, 1, "nbinom2", "0.5 + x + 0.7*level", "x + (1 | g)", noise="nbinom1"))
+    assert len({fq.check(model, seed=seed, seconds=0).describe()[0].text.partition(".")[2] for seed in range(6)}) == 1
+
+
+def test_too_few_rows_are_inconclusive(fitted):
+    few_rows, few_events = Design("", 15, 1, "gaussian", PLAIN), Design("", 300, 1, "binomial", f"-3.5 + {PLAIN}")
+    for model, _ in map(fitted, (few_rows, few_events)):
+        result = fq.check(model)
+        assert result.verdict == "inconclusive" and result.describe()[0].text.startswith("Inconclusive")
+
+
+def test_on_new_rows_a_remedy_is_fitted_to_the_old_and_outliers_are_the_new(fitted):
+    design = Design("", 500, 1, "gaussian", "sin(2*x)", "x")
+    (model, _), new_data = fitted(design), design.data(np.random.default_rng(1))[:300]
+    new_data.loc[7, "y"] = 30
+    result = fq.check(model, new_data=new_data)
+    step = result.to_frame().set_index("check").loc["outliers", "next_step"]
+    assert eval(step, {"fq": fq, "model": model, "new_data": new_data}).index.tolist() == [7]
+    assert fq.check(model, new_data=new_data.drop(7)).remedies["s(x)"].nobs == 500
+
+
+def test_a_quasi_model_gets_words_and_no_fit(fitted):
+    _, data = fitted(Design("", 500, 1, "poisson", "1 + sin(2*x)", "x"))
+    result = fq.check(smf.glm("y ~ x", data, family=sm.families.Poisson()).fit(scale="X2"))
+    assert not result.remedies and "freer curve" in repr(result) and "No remedy was tried" in result.notes[0]
+
+
+def test_remedies_survive_pickling(fitted):
+    model, _ = fitted(Design("", 300, 1, "gaussian", "x + w", "x"))
+    assert "w" in pickle.loads(pickle.dumps(fq.check(model, "w"))).remedies

@@ -12,6 +12,7 @@ from .estimate import Estimate
 from .fixed import FixedObjective
 from .integration import integrate
 from .laplace import LaplaceObjective
+from .many_rows import quick_maximum
 from .maxima import highest, laplace_objective
 from .regression import Regression
 from .search import Objective, Point, assess
@@ -44,6 +45,8 @@ def fit(regression: Regression, start: Known, integration: str, cov: str | None,
     if fixed.fits_exactly(base.point.state.etas):
         raise FitqError("The fixed effects fit the response exactly, so remove the random effects and fields.")
     laplace = laplace_objective(fixed, layout, base.point, regression.reml)
+    if optimum := quick_maximum(laplace, base):
+        return summarise(regression, laplace, optimum, base.step, cov, clusters)
     if start.loadings:
         warm = np.concatenate([base.point.x if warm is None else warm, layout.pack(start.loadings, start.correlations)])
     rough = highest(laplace, base, warm if start.loadings else None)

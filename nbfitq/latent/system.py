@@ -5,7 +5,7 @@ that share a row or a prior precision, so that multiplying by the loadings keeps
 terms has a Z of its own, and each pair of them a W.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement, pairwise, product
 from typing import Any, NamedTuple, TypeAlias
@@ -22,6 +22,7 @@ from .design import Dense, Indexed
 from .groups import Groups
 from .layout import Layout
 from .precision import Precision
+from .stacked import Stacked
 
 Pair: TypeAlias = tuple[int, int]  # of predictors, the earlier first
 
@@ -40,7 +41,7 @@ class _Piece(NamedTuple):
     owner: int
     columns: Array | slice
     matrix: Any
-    transposed: Any
+    cross: Callable[[Array], Array]  # its transpose times a vector
 
 
 class _DenseProduct(NamedTuple):
@@ -83,8 +84,8 @@ class System:
     def from_rows(self, values: Mapping[int, PerRow]) -> Array:
         """The sum of Z'a over the predictors."""
         result = np.zeros(self.size)
-        for owner, columns, _, transposed in self.pieces:
-            result[columns] += transposed @ self.for_each_row(values[owner])
+        for owner, columns, _, cross in self.pieces:
+            result[columns] += cross(self.for_each_row(values[owner]))
         return result
 
     def cross(self, weights: Mapping[Pair, PerRow]) -> Array:
@@ -93,7 +94,7 @@ class System:
         for pair, (_, transposed) in self._products.items():
             entries += transposed @ self.for_each_row(weights[pair])
         for each in self._dense_products:
-            square = each.left.transposed @ (each.right.matrix * np.reshape(weights[each.pair], (-1, 1)))
+            square = each.right.matrix.cross_with(each.left.matrix, self.for_each_row(weights[each.pair]))
             entries[each.entries] = square[each.cells]
         return entries
 
@@ -101,8 +102,8 @@ class System:
         """X'WZ, for a fixed design and one predictor's Z."""
         result = np.zeros((matrix.shape[1], self.size))
         for _, columns, own, _ in (piece for piece in self.pieces if piece.owner == owner):
-            if isinstance(own, np.ndarray):
-                result[:, columns] += np.transpose([matrix.cross(column * weights) for column in own.T])
+            if isinstance(own, Stacked):
+                result[:, columns] += _dense_cross(matrix, own, self.for_each_row(weights))
                 continue
             for effects, values in zip(
                 *(each.reshape(self.length, -1).T for each in (own.indices, own.data)), strict=True
@@ -117,8 +118,7 @@ class System:
         for each in self._dense_products:
             square = np.zeros((each.left.matrix.shape[1], each.right.matrix.shape[1]))
             square[each.cells] = entries[each.entries]
-            own = np.einsum("nk,nk->n", each.left.matrix @ square, each.right.matrix)
-            result[each.pair] = result.get(each.pair, 0.0) + own
+            result[each.pair] = result.get(each.pair, 0.0) + each.right.matrix.diagonal(each.left.matrix, square)
         return result
 
     def for_each_row(self, values: PerRow) -> Array:
@@ -130,7 +130,7 @@ class System:
             return None
         pairs = zip(self.terms, self.places, strict=True)
         groups = [Blocks(place.start, term.units, term.width) for term, place in pairs if isinstance(term, Groups)]
-        return max(groups, key=lambda blocks: blocks.size, default=None)
+        return max(groups, key=lambda each: each.size, default=None)
 
     def _pieces(self, owner: int) -> Iterator[_Piece]:
         each = zip(self.terms, self.places, self.layout.owners, strict=True)
@@ -142,10 +142,11 @@ class System:
             for slot, a in np.ndindex(design.values.shape[1:])
         ]
         if slots:
-            yield _Piece(owner, slice(None), *_by_rows(slots, self.size))
+            matrix, transposed = _by_rows(slots, self.size)
+            yield _Piece(owner, slice(None), matrix, transposed.dot)
         if dense := [(design.values, np.r_[place]) for design, place in own if isinstance(design, Dense)]:
-            values, columns = map(np.hstack, zip(*dense, strict=True))
-            yield _Piece(owner, columns, values, values.T)
+            stacked = Stacked([values for values, _ in dense])
+            yield _Piece(owner, np.concatenate([columns for _, columns in dense]), stacked, stacked.cross)
 
     def _lay_out_pattern(self) -> None:
         self.stretches: list[_Stretch] = []
@@ -206,6 +207,14 @@ class System:
 
     def times_prior(self, entries: Array, vector: Array) -> Array:
         return np.bincount(self._prior_rows, entries[self._prior_entries] * vector[self._prior_columns], self.size)
+
+
+def _dense_cross(matrix: Any, dense: Stacked, weights: Array) -> Array:
+    """X'W dense, by the columns of the narrower."""
+    if 0 < matrix.shape[1] < dense.shape[1]:
+        columns = (np.broadcast_to(matrix.column(number), len(weights)) for number in range(matrix.shape[1]))
+        return dense.cross_with(Stacked([column[:, None] for column in columns]), weights)
+    return np.transpose([matrix.cross(column * weights) for part in dense.parts for column in part.T])
 
 
 def _blocks_between(s: LatentTerm, t: LatentTerm, same: bool) -> tuple[Array, Array, dict[Pair, Array], int]:

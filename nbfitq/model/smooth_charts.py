@@ -10,10 +10,9 @@ from ..display import charts
 from ..display.disclosure import FEWEST, cells_near, roundest
 from ..display.parts import ChartSpec, Column, Figure, Part, SideBySide, Switch, Table
 from ..engine import labelled
-from ..latent.layout import Z95
 from ..splines import Tensor
 from .fitted import Fitted
-from .smooths import FittedSmooth, evaluate, smooths_of
+from .smooths import FittedSmooth, band, smooths_of
 from .tables import part_names
 
 _POINTS, _CELLS = 100, 1600
@@ -65,14 +64,14 @@ def _inner_range(x: Array) -> Array:
 
 def _curve(model: Fitted, smooth: FittedSmooth, low: float, high: float) -> ChartSpec:
     x, title = np.linspace(low, high, _POINTS), smooth.term.axes[0]
-    y, se = evaluate(model, smooth, x[:, None])
+    y, reach = band(model, smooth, x[:, None])
     if smooth.term.dated[0]:
         start = np.datetime64(int(np.floor(low)), "D").astype("datetime64[Y]").astype("datetime64[D]")
         x, title = x - start.astype(int), f"{title}, in days from {start}"
-    frame = pd.DataFrame({"x": x, "y": y, "lower": y - Z95 * se, "upper": y + Z95 * se})
-    band = frame if np.isfinite(se).all() else None
+    frame = pd.DataFrame({"x": x, "y": y, "lower": y - reach, "upper": y + reach})
+    shaded = frame if np.isfinite(reach).all() else None
     y_title = "Slope" if smooth.term.constant else "Effect"
-    return charts.curve(x_title=title, y_title=y_title, line=frame, band=band, reference=0.0)
+    return charts.curve(x_title=title, y_title=y_title, line=frame, band=shaded, reference=0.0)
 
 
 class _Surface:
@@ -99,8 +98,7 @@ class _Surface:
         if self.by_rank:
             centres = centres[np.all((centres > 0) & (centres < 100), axis=1)]
             at = np.transpose([np.percentile(*each) for each in zip(self.points.T, centres.T, strict=True)])
-        values, se = evaluate(self.model, self.smooth, at)
-        return centres, side, values, Z95 * se
+        return centres, side, *band(self.model, self.smooth, at)
 
     def _map(self, which: int, title: str) -> ChartSpec:
         centres, side, *layers = self._grid

@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..latent import LatentTerm, Smooth
 from ..latent.design import Dense
+from ..latent.layout import Z95
 from ..spec import Matrix, Predictor
 from .fitted import Fitted
 
@@ -45,6 +46,18 @@ def evaluate(model: Fitted, smooth: FittedSmooth, points: Array) -> tuple[Array,
     predictors = [_alone(each, smooth, points) for each in model.spec.predictors]
     values = estimate.posterior.predict(predictors, estimate.effects, random=True)[smooth.parameter]
     return values, np.sqrt(estimate.posterior.variance(predictors, {smooth.parameter: 1.0}))
+
+
+def band(model: Fitted, smooth: FittedSmooth, points: Array) -> tuple[Array, Array]:
+    """The values, and how far a 95% band reaches either side.
+
+    It includes the error in the overall level. Without that a nearly straight curve's band pinches to nothing where it
+    crosses zero, and holds too little of the truth (Marra and Wood 2012).
+    """
+    values, se = evaluate(model, smooth, points)
+    (scores,) = model.distribution.scores(model.observed.y, [smooth.parameter])
+    level = 0.0 if smooth.term.constant else 1 / (model.observed.total(smooth.term.by * scores**2) + 1e-300)
+    return values, Z95 * np.sqrt(se**2 + level)
 
 
 def _alone(predictor: Predictor, smooth: FittedSmooth, points: Array) -> Predictor:

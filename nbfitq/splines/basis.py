@@ -69,13 +69,12 @@ class Centred:
         return penalties / penalties.sum(0)
 
     def columns(self, functions: Array) -> tuple[Array, Array]:
-        """The straight and the curved, each stored by column."""
-        both = np.hstack([self.to_straight, self.to_curved]).T
-        result = np.empty((len(both), len(functions)))
-        for rows in blocks(len(functions)):
-            result[:, rows] = both @ functions[rows].T
-        count = self.to_straight.shape[1]
-        return result[:count].T, result[count:].T
+        """The straight and the curved, which take the place of the functions in memory."""
+        both, count = np.hstack([self.to_straight, self.to_curved]).T, self.to_straight.shape[1]
+        result = np.asfortranarray(functions)[:, 1:]
+        for rows in blocks(len(functions), 4096):
+            result[rows] = (both @ functions[rows].T).T
+        return result[:, :count], result[:, count:]
 
 
 def _less(columns: Array, others: Array, gram: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, blocks
 from .thin_plate import leading_functions
 
 _GAUSS = (1 + np.array([-1, 1]) / np.sqrt(3)) / 2  # these two points integrate a squared line exactly
@@ -33,12 +33,18 @@ class Curve:
         return cls(spline, np.r_[np.zeros(flat), np.square(sizes / sizes[-1:])][None], cyclic)
 
     def __call__(self, points: Array) -> Array:
-        x = points[:, 0]
+        result = np.empty((len(points), self.penalties.size), order="F")
+        for rows in blocks(len(points), 4096):
+            result[rows] = self._at(points[rows, 0])
+        return result
+
+    def _at(self, x: Array) -> Array:
         if self.cyclic:
             return self.spline(x)
         inside = np.clip(x, *self.spline.x[[0, -1]])
         values, beyond = self.spline(inside), np.flatnonzero(x != inside)
-        values[beyond] += self.spline(inside[beyond], nu=1) * (x[beyond] - inside[beyond])[:, None]
+        if len(beyond):
+            values[beyond] += self.spline(inside[beyond], nu=1) * (x[beyond] - inside[beyond])[:, None]
         return values
 
 

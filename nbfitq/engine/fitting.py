@@ -43,13 +43,15 @@ def fit(regression: Regression, start: Known, integration: str, cov: str | None,
         estimate = summarise(regression, fixed, base, base.step, cov, clusters)
         return _restricted(regression, estimate) if regression.reml and not estimate.exact else estimate
     if fixed.fits_exactly(base.point.state.etas):
-        raise FitqError("The fixed effects fit the response exactly, so remove the random effects and fields.")
+        raise FitqError("The fixed effects fit the response exactly, so remove the smooths, random effects and fields.")
     laplace = laplace_objective(fixed, layout, base.point, regression.reml)
     if optimum := quick_maximum(laplace, base):
         return summarise(regression, laplace, optimum, base.step, cov, clusters)
     if start.loadings:
         warm = np.concatenate([base.point.x if warm is None else warm, layout.pack(start.loadings, start.correlations)])
     rough = highest(laplace, base, warm if start.loadings else None)
+    if laplace.smooths_interpolate(rough.point):
+        raise FitqError("The smooths pass through every row, which leaves no residual. Use a lower k or fewer terms.")
     if laplace.leaves_no_residual(rough.point):
         raise FitqError(
             f"The random effects fit {regression.observed.name!r} exactly, as when it is constant within each group, "

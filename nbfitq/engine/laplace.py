@@ -98,6 +98,11 @@ class LaplaceObjective(Objective):
         has_spare_rows = point.state.effective.sum() + self.fixed.size < len(self.likelihood) + 0.5
         return has_spare_rows and self.fixed.fits_exactly(point.state.mode.etas, 1e-7)
 
+    def smooths_interpolate(self, point: Point) -> bool:
+        """Unlike random effects that do so, they leave the likelihood without a bound."""
+        is_smooth = not any(term.is_random for term in self.layout.terms)
+        return is_smooth and self.fixed.fits_exactly(point.state.mode.etas, 1e-7)
+
     def separates_within_groups(self, point: Point) -> bool:
         """Whether huge latent effects put every yes and every no on its own side, so that more would do no worse."""
         likelihood, mode = self.likelihood, point.state.mode

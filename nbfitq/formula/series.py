@@ -30,6 +30,8 @@ class AutoregressionEncoder(CallEncoder):
         super().__init__(call, context)
         node = ast.parse(self.code["time"], mode="eval").body
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+            if isinstance(node.right, ast.BinOp):
+                raise FitqError(f"{self.name} takes one grouping. Make a column that names each series.")
             time = ast.unparse(node.left).removeprefix("0 + ").removesuffix(" + 0")  # as glmmTMB has it
             self.code |= {"time": time, "group": ast.unparse(node.right)}
 

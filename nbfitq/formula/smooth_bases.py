@@ -13,6 +13,7 @@ from ..limits import enforce
 from ..splines import CURVES, Curve, Surface, Tensor
 
 _RESOLUTION = 1e-9  # the share of the range within which values count as one
+_CRAMPED = 0.02
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,19 @@ class BasisChooser:
 
     def curve(self, variable: str, x: Array, k: Any, bs: Any, period: Any) -> Curve:
         if not isinstance(bs, str) or bs not in CURVES:
-            instead = "For a random effect write (1 | g)." if bs in ("re", "fs") else f"Choose from {listing(CURVES)}."
+            instead = (
+                "For a random effect write (1 | g)." if str(bs) in ("re", "fs") else f"Choose from {listing(CURVES)}."
+            )
             raise FitqError(f"{self.name} has no basis {bs!r}. {instead}")
         if period is not None and bs != "cc":
             raise FitqError(f"period= in {self.name} is for a cycle. Add bs='cc'.")
         distinct = self._cycle(variable, x, period) if bs == "cc" else self._distinct(variable, x)
+        low, high = np.quantile(x[:: 1 + len(x) // 2000], [0.05, 0.95])
+        if bs == "tp" and 0 < high - low < _CRAMPED * (distinct[-1] - distinct[0]):
+            self.notes.append(
+                f"Nine in ten values of {variable!r} lie in under {_CRAMPED:.0%} of its range, where {self.name} can "
+                "hardly bend. Look for codes for missing values, or take a log."
+            )
         return CURVES[bs](distinct, self._size(k, 3, len(distinct), f"{variable!r} has"))
 
     def surface(self, points: Array, k: Any) -> Surface:

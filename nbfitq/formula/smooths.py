@@ -36,7 +36,7 @@ class SmoothEncoder(CallEncoder):
     def basis(self, points: Array, chooser: BasisChooser, k: Any, bs: Any, period: Any) -> Basis:
         if "z" not in self.code:
             return chooser.curve(self.spelled("x"), points[:, 0], 10 if k is None else k, bs, period)
-        if bs != "tp" or period is not None:
+        if str(bs) != "tp" or period is not None:
             raise FitqError(f"{self.name} has two variables, so it is a thin plate. For other bases use te(x, z).")
         chooser.notes.extend(degrees_notes(points, [self.spelled("x"), self.spelled("z")]))
         return chooser.surface(points, 30 if k is None else k)

@@ -35,7 +35,7 @@ def test_the_working_model_of_a_gaussian_is_the_model_itself():
     effects = point.state.loadings.effects(mode.v)
     quadratic = Quadratic.about(fixed, laplace.system, x[: fixed.size], effects, found, mode.cross)
     working = WorkingObjective(laplace, quadratic, places)
-    x[places] += 0.1
+    x = x + 0.1 * np.isin(np.arange(len(x)), places)
     moved = working.evaluate(x[places], None)
     assert_allclose(moved.gradient, laplace.evaluate(x, None).gradient[places], rtol=1e-7)
     assert_allclose(moved.gradient, differences(lambda x: working.evaluate(x, None).value, x[places]), rtol=1e-5)

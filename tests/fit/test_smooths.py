@@ -79,6 +79,12 @@ def test_few_values_get_a_smaller_basis():
     assert sum("too few different values" in note for note in model.notes) == 2
 
 
+def test_a_basis_spent_on_a_stray_value_is_noted_and_one_that_interpolates_is_refused():
+    assert "codes for missing" in fq.fit("y ~ s(z)", DATA.assign(z=DATA["z"].mask(DATA.index == 0, -9999))).notes[0]
+    with pytest.raises(fq.FitqError, match="lower k"):
+        fq.fit("y ~ s(x)", {"x": [1, 2, 4], "y": [1, 5, 2]})
+
+
 def test_a_period_closes_the_cycle_and_dates_are_numbers():
     frame = DATA.assign(month=DATA["g"] + 1, day=pd.Timestamp("2020-01-01") + pd.to_timedelta(DATA["z"], "D"))
     model = fq.fit("I(y + sin(month / 2)) ~ s(month, bs='cc', period=12) + s(day)", frame)

@@ -84,6 +84,7 @@ def test_the_step_is_the_greatest_common_divisor(ticks, unit):
     [
         ("ar1(Time | Diet)", "33 repeated times: '1 in 1'"),
         ("ar1(Diet | Rat)", "at least two times"),
+        ("ar1(Time | Diet / Rat)", "one grouping"),
         ("rw(name)", "must be numbers"),
         ("rw(Time | Rat)", "use ar1"),
         ("ar1(Time, Rat)", r"ar1\(visit \| subject\)"),

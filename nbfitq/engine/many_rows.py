@@ -11,7 +11,7 @@ from ..families.taylor import orders
 from ..latent import Layout, Smooth, System
 from .fixed import FixedObjective
 from .laplace import LaplaceObjective
-from .maxima import TOLERANCE, usual
+from .maxima import usual
 from .mode import Guess, shifted
 from .search import Objective, Optimum, Point, maximise
 from .working import Quadratic, WorkingObjective
@@ -27,7 +27,7 @@ def quick_maximum(laplace: LaplaceObjective, base: Optimum) -> Optimum | None:
     objective, (x, v) = _Finishing(laplace), start
     if not (point := objective.evaluate_from(x, v, 1.0)):
         return None
-    optimum = maximise(objective, point, TOLERANCE)
+    optimum = maximise(objective, point, _LAST_STEP)
     last = objective.evaluate(optimum.point.x + optimum.step, optimum.point) if optimum.converged else None
     if last is None or abs(last.gradient @ optimum.step) > _LAST_STEP / 10 or last.value < optimum.point.value - 1e-3:
         return None
@@ -120,9 +120,6 @@ class _Finishing(Objective):
         self.working = WorkingObjective(laplace, quadratic, np.arange(len(point.x)))
         here = self.working.evaluate(point.x, None)
         return self.working.information(here) if here else np.full((len(point.x),) * 2, np.nan)
-
-    def is_last(self, step: Array, decrement: float) -> bool:
-        return decrement < _LAST_STEP
 
     def longest_step(self, x: Array) -> Array:
         return self.laplace.longest_step(x)

@@ -9,6 +9,7 @@ from .diagnostics.chisq_gof.result import chisq_gof as chisq_gof
 from .diagnostics.compare.result import compare as compare
 from .diagnostics.compare_deviance import compare_deviance as compare_deviance
 from .diagnostics.cross_validate.result import cross_validate as cross_validate
+from .diagnostics.effects.result import effects as effects
 from .diagnostics.error_rate.result import error_rate as error_rate
 from .diagnostics.error_sizes import caic as caic
 from .diagnostics.error_sizes import cv as cv

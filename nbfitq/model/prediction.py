@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, PerRow
-from ..engine import Posterior, Unseen, expected, unseen_effects
+from ..arrays import Array, PerRow, Values
+from ..engine import Posterior, Unseen, expected, moved, unseen_effects
 from ..errors import FitqError
 from ..formula.syntax import split
 from ..frames import as_frame
 from ..latent import Groups, LatentTerm
 from ..latent.design import Indexed
-from ..spec import Spec
+from ..spec import Matrix, Spec
 from .fitted import Fitted
 from .quantity import Quantity, reach_of
 from .variables import variable
@@ -73,6 +73,27 @@ class Prediction:
     def values(self, quantity: Quantity) -> Array:
         return quantity(self.etas) if self.model.estimate else self.model.distribution.mean
 
+    def without(self, columns: Collection[str]) -> dict[str, PerRow]:
+        """`etas`, less what the terms that are made from any of those columns add."""
+        etas, estimate = dict(self.etas), self.model.estimated
+        latent = [(each.parameter, term) for each in self.spec.predictors for term in each.latent]
+        for (name, term), effects in zip(latent, estimate.effects, strict=True):
+            if set(term.variables) & set(columns) and (self.random or not term.is_random):
+                etas[name] = etas[name] - term.design.times(effects)
+        for each in self.spec.predictors:
+            terms = (term for term in each.design.terms if set(term.variables or [term.name]) & set(columns))
+            own = [number for term in terms for number in term.columns]
+            coefficients = np.nan_to_num(estimate.coefficients[each.parameter][own])
+            etas[each.parameter] = etas[each.parameter] - _times(each.design.matrix.select(own), coefficients)
+        return etas
+
+    def shifted(self, shifts: Values) -> "Prediction":
+        """With those added to the linear predictors, as an offset would be."""
+        if not shifts:
+            return self
+        estimate = self.model.estimated
+        return replace(self, model=self.model.with_estimate(replace(estimate, etas=moved(estimate.etas, shifts, 1.0))))
+
     def confidence(self, quantity: Quantity, level: float) -> dict[str, Array]:
         reach, estimate, gradient = reach_of(level, self.df), self.values(quantity), quantity.gradient(self.etas)
         if name := quantity.parameter:
@@ -121,6 +142,13 @@ def as_rows(data: Any) -> pd.DataFrame:
     if isinstance(data, list) and data and all(isinstance(each, Mapping) for each in data):
         return pd.DataFrame(data)
     return as_frame(data)
+
+
+def _times(matrix: Matrix, coefficients: Array) -> PerRow:
+    """A product would pass over every stored column, which for a few is far slower than adding them."""
+    if len(coefficients) > 4:
+        return matrix @ coefficients
+    return sum(matrix.column(number) * each for number, each in enumerate(coefficients))
 
 
 def _any_group(model: Fitted, terms: Collection[LatentTerm]) -> dict[str, Any]:

@@ -70,6 +70,10 @@ RESULTS = {
     "quantile_residuals": lambda: fq.quantile_residuals(model("linear"), **PLACE),
     "field": lambda: model("field"),
     "field in time": lambda: model("in time"),
+    "effects": lambda: fq.effects(model("linear")),
+    "effects of a factor": lambda: fq.effects(model("linear").update("+ site"), "x", "site"),
+    "contrasts": lambda: fq.effects(model("linear").update("+ site"), "site").contrasts(),
+    "effects of a field": lambda: fq.effects(model("in time")),
     "mesh": lambda: fq.make_mesh(rows(), ["east", "north"], cutoff=40),
     "compare": lambda: fq.compare(model("linear"), model("field")),
     "anova": lambda: fq.anova(model("linear")),
@@ -108,7 +112,8 @@ def test_a_page_holds_nothing_of_the_telling_row(kind, tmp_path):
 
     for key, datasets in data.items():
         tips = dict(re.findall(r'"field": "(\w+)", "title": "(Observations|Rows)"', json.dumps(specs[key])))
-        counted = [size for field in tips if field.startswith("tip") for size in datasets["main"][field]]
+        groups = datasets.get("observed", datasets["main"])
+        counted = [size for field in tips if field.startswith("tip") for size in groups[field]]
         assert min(counted, default=5) >= 5
         if "value" in datasets["main"] and "x" in datasets["main"]:  # a map, whose telling row lies far to the east
             assert max(datasets["main"]["x"]) < 8450

@@ -6,16 +6,21 @@ column of that frame, as in `{"Rows": "n", "Observed": "observed"}`. Titles and 
 
 from .categories import intervals, observed_expected, paired_bars, signed_bars
 from .curves import binned, curve, line
+from .estimates import bands, differences, level_means, mean_map
 from .labels import short_labels
 from .maps import mesh_map, point_map, raster_map
 from .series import forest, shares
 
 __all__ = [
+    "bands",
     "binned",
     "curve",
+    "differences",
     "forest",
     "intervals",
+    "level_means",
     "line",
+    "mean_map",
     "mesh_map",
     "observed_expected",
     "paired_bars",

@@ -1,0 +1,1 @@
+"""How the expected response changes with each predictor."""

@@ -18,8 +18,11 @@ from .diagnostics.error_sizes import rmse as rmse
 from .diagnostics.error_sizes import rse as rse
 from .diagnostics.hoslem_gof.result import hoslem_gof as hoslem_gof
 from .diagnostics.improve import improve as improve
+from .diagnostics.index.result import index as index
 from .diagnostics.performance.result import performance as performance
 from .diagnostics.quantile_residuals import quantile_residuals as quantile_residuals
+from .diagnostics.r2.result import r2 as r2
+from .diagnostics.ratios.result import ratios as ratios
 from .display.notebook import set_display as set_display
 from .errors import FitqError as FitqError
 from .errors import FitqWarning as FitqWarning

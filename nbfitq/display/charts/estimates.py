@@ -100,11 +100,12 @@ def differences(frame: pd.DataFrame, *, value_title: str, ratio: bool = False, p
     if ratio:
         value = _logarithmic(value, frame[["estimate", "lower", "upper"]].to_numpy())
     fill = {"condition": {"test": "datum.open", "value": "transparent"}, "value": BLUE}
-    span = {"y": label_rows(), "x": {**value, "field": "lower"}, "x2": {"field": "upper"}}
+    row = {**label_rows(), "sort": frame["label"].to_list()}
+    span = {"y": row, "x": {**value, "field": "lower"}, "x2": {"field": "upper"}}
     layers = [
         rule("x", float(ratio), strokeDash=[4, 4]),
         layer("rule", span, color=BLUE, strokeWidth=2, opacity=0.6, strokeCap="round"),
-        layer("point", {"y": label_rows(), "x": value, "fill": fill, "tooltip": tips}, stroke=BLUE, size=50, opacity=1),
+        layer("point", {"y": row, "x": value, "fill": fill, "tooltip": tips}, stroke=BLUE, size=50, opacity=1),
     ]
     return chart(layers, {"main": data}, height_of(len(frame)))
 

@@ -1,0 +1,1 @@
+"""The expected total over a grid."""

@@ -1,0 +1,1 @@
+"""Shares of the variance on the scale of the link."""

@@ -54,11 +54,13 @@ def load_ipython_extension(shell: Any) -> None:
 
           --out NAME           store the comparison; NAME["depth"] is then that model
           --new-data DATA      rank the models on held-out rows
+          --by [COLUMN ...]    show where each model wins, by default among the predictors
           --check              also show `check` for the best model
           --cv [FOLDS]         also cross-validate, on random folds unless one of these is given:
           --cv-group COLUMN    hold out whole groups
           --cv-blocks X Y      hold out spatial blocks
           --cv-time COLUMN     predict each period from the earlier ones
+          --cv-ahead STEPS     with --cv-time, forecast that far ahead
           --report FILE.html   also write all of it as one HTML file
 
         In a value that is not quoted, $name and {name} stand for the notebook's variables. A model that fails is

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -21,7 +22,7 @@ from ..model import Model
 from .models import Batch, evaluate
 from .syntax import model_lines, read_header
 
-_FOLDS = {"cv": "folds", "cv-group": "group", "cv-blocks": "blocks", "cv-time": "time"}
+_FOLDS = {"cv": "folds", "cv-group": "group", "cv-blocks": "blocks", "cv-time": "time", "cv-ahead": "ahead"}
 _NOT_REFITTED = "Interrupted while comparing, so no model was refitted for the table."
 _IN_SAMPLE = "--new-data could not be used, so the table is of the rows that the models were fitted to."
 
@@ -87,7 +88,7 @@ def _table(expression: str | None, scope: dict[str, Any]) -> pd.DataFrame | None
 def _show(batch: Batch, new_data: pd.DataFrame | None, *notes: str) -> Comparison:
     """Show and store the table. If that is stopped, the fits are kept in a lesser table."""
     try:
-        comparison = _compared(batch, new_data, compare)
+        comparison = _compared(batch, new_data, partial(_by_segment, by=batch.options.get("by")))
     except KeyboardInterrupt:
         _publish(batch, _compared(batch, new_data, _without_refits), *notes, _NOT_REFITTED)
         raise KeyboardInterrupt(_NOT_REFITTED) from None
@@ -119,6 +120,17 @@ def _compared(batch: Batch, new_data: pd.DataFrame | None, tabulate: Callable[..
         if not (unreadable or batch.drop_mismatched()):
             raise
     return _compared(batch, new_data, tabulate)
+
+
+def _by_segment(models: Mapping[str, Model], new_data: pd.DataFrame | None, by: Any) -> Comparison:
+    """A mistake in --by must not lose the fits."""
+    try:
+        return compare(models, new_data=new_data, by=by)
+    except FitqError as error:
+        if by is None:
+            raise
+        table = compare(models, new_data=new_data)
+        return replace(table, notes=(f"--by could not be used. {error}", *table.notes))
 
 
 def _without_refits(models: Mapping[str, Model], new_data: pd.DataFrame | None) -> Comparison:

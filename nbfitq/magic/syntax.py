@@ -57,11 +57,13 @@ CELL_OPTIONS = {
     **FIT_OPTIONS,
     "out": Option("models", convert=_variable),
     "new-data": Option("test", most=None),
+    "by": Option("region age", least=0, most=20, convert=lambda *names: list(names) or True),
     "check": _FLAG,
     "cv": Option("10", least=0, convert=lambda folds=None: folds and int(folds)),
     "cv-group": Option("site"),
     "cv-blocks": Option("X Y", least=2, most=2, convert=lambda *names: names),
     "cv-time": Option("year"),
+    "cv-ahead": Option("2", convert=int),
     "report": Option("fit.html"),
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,16 @@ class OwnRowsRemark(str):
     """A remark that is true only of the rows that a model came with, and so does not follow it to new ones."""
 
 
+class Learner(Protocol):
+    """Fits another library's model afresh to some rows, and gives it as judged on others."""
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """Those of the table that it reads."""
+
+    def __call__(self, train: Spec, test: Spec) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Fitted:
     """Only code that builds a related model needs `spec`, and only code that needs coefficients needs `estimate`."""
@@ -39,6 +49,7 @@ class Fitted:
     inherited: Mapping[Ability, str] = field(default_factory=dict)  # what related fits lack too
     remarks: tuple[str, ...] = ()
     training: Self | None = None  # set when these rows are new to the model: the model on its own rows
+    learner: Learner | None = None  # for a model that only its own library can fit again
 
     @classmethod
     def of(cls, spec: Spec, estimate: Estimate) -> Self:
@@ -270,11 +281,13 @@ class Fitted:
         """The model judged on held-out rows, which any diagnostic then takes in place of the model itself."""
         return self.scored(self.spec.at(as_frame(new_data), observed=True))
 
+    def away_from_own_rows(self) -> Self:
+        return replace(self, remarks=tuple(each for each in self.remarks if not isinstance(each, OwnRowsRemark)))
+
     def scored(self, spec: Spec, random: bool = True) -> Self:
         """These estimates on other rows of the same model, such as `spec.take(held_out)`."""
         origin = self.training or self
-        remarks = tuple(each for each in origin.remarks if not isinstance(each, OwnRowsRemark))
-        moved = replace(origin, remarks=remarks, training=origin)
+        moved = replace(origin.away_from_own_rows(), training=origin)
         if origin.estimate is None:
             distribution = replace(origin.distribution.at(mu=spec.given), weights=spec.observed.weights)
             return replace(moved, spec=spec, distribution=distribution)

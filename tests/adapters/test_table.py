@@ -17,6 +17,8 @@ from tests.adapters import kinds
 from tests.adapters.kinds import DATA, KINDS, NEW, truth, with_scores
 
 WITH_DISPERSION = {"gaussian", "gamma", "inverse_gaussian", "tweedie", "beta"}
+# These do not judge the fit of the model that they are given, and their own pages say what they need of it.
+ON_OTHER_PAGES = {"improve", "effects", "ratios", "index", "r2"}
 
 
 def documented():
@@ -116,6 +118,10 @@ class Case:
             ours.iloc[[0, -1], 0], theirs.iloc[[0, -1], 0], rtol=0.5 if self.model.spec.has_latent else 1e-6
         )
 
+    def performance(self):
+        found = fq.performance(self.model).to_frame().iloc[0]
+        assert (found.observed, found.expected) == approx((self.weights @ self.y, self.weights @ self.mean))
+
     def new_data(self):
         new = with_scores(NEW)
         errors, weights = new[self.truth.y] - self.truth.mean(new), new.t if self.truth.weights else None
@@ -172,7 +178,7 @@ TABLE, case_of = documented(), cache(Case)
 def test_the_table_has_every_kind_and_every_diagnostic():
     assert list(TABLE) == list(KINDS)
     diagnostics = {name for name in fq.__all__ if ".diagnostics." in getattr(getattr(fq, name), "__module__", "")}
-    assert all(set(row) == diagnostics | {"aic", "new_data"} for row in TABLE.values())
+    assert all(set(row) == diagnostics - ON_OTHER_PAGES | {"aic", "new_data"} for row in TABLE.values())
 
 
 @pytest.mark.parametrize(

@@ -230,3 +230,9 @@ def test_the_poisson_link_and_the_integration_are_passed_on(notebook):
     assert set(models.to_frame().family) == {"delta_gamma (poisson)"}
     models = notebook.run("quine --family poisson --integration quadrature", "a: Days ~ (1 | Age)")
     assert models["a"].integration == "quadrature"
+
+
+def test_segments_and_forecasts_are_options(notebook):
+    models = notebook.run("sleep --by Days --cv-time Days --cv-ahead 3 --cv 2", "a: Reaction ~ Days")
+    assert len(models.segments()) == 10 and "3 steps ahead" in notebook.shown[-1].scheme
+    assert "--by could not be used" in notebook.run("sleep --by Dys", "a: Reaction ~ Days").notes[0]

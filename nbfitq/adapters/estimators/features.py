@@ -42,9 +42,14 @@ def table_of(X: Any, estimator: Any) -> pd.DataFrame | None:
     return pd.DataFrame(np.array(X), columns=columns, copy=False)
 
 
-def features_of(estimator: Any, X: Any, table: pd.DataFrame, others: Sequence[str]) -> Features:
-    """`others` are the columns of X that are known to be no features: the response, weights and offset."""
-    names, by_name = _names(first_step(estimator), table, others, _is_frame(X))
+def features_of(
+    estimator: Any, X: Any, table: pd.DataFrame, others: Sequence[str], with_dropped: bool = False
+) -> Features:
+    """`others` are the columns of X that are known to be no features: the response, weights and offset.
+
+    Fitting again needs the columns that the estimator drops too, since it may pick the rest by position.
+    """
+    names, by_name = _names(first_step(estimator), table, others, _is_frame(X), with_dropped)
     if not nw.dependencies.is_polars_dataframe(X) or is_glum(estimator):
         return Features(names, by_name)
     return Features(names, by_name, {name: dtype for name, dtype in X.schema.items() if name in names})
@@ -54,11 +59,13 @@ def _is_frame(X: Any) -> bool:
     return isinstance(X, Mapping) or nw.dependencies.is_into_dataframe(X)
 
 
-def _names(step: Any, table: pd.DataFrame, others: Sequence[str], is_frame: bool) -> tuple[Sequence[str], bool]:
+def _names(
+    step: Any, table: pd.DataFrame, others: Sequence[str], is_frame: bool, with_dropped: bool
+) -> tuple[Sequence[str], bool]:
     columns = [str(label) for label in table.columns]
     if (names := _fitted_names(step)) and not getattr(step, "formula", None):
         spelt = {name.replace(" ", "_"): name for name in columns if boosters.library_of(step) == "lightgbm"}
-        dropped = _dropped(step, names)
+        dropped = set() if with_dropped else _dropped(step, names)
         return [name if name in columns else spelt.get(name, name) for name in names if name not in dropped], True
     if is_glum(step) and is_frame and (used := variables_in(step.term_names_, table)):
         return used, True

@@ -25,6 +25,7 @@ from .boosters import is_native, library_of
 from .calls import Calls
 from .features import Features, features_of, table_of
 from .kinds import Kind, is_glum, kind_of
+from .learner import EstimatorLearner, can_relearn
 from .verification import at_its_maximum, check_intercept, check_total
 from .wrappers import final_step, unfrozen
 
@@ -57,7 +58,7 @@ def from_estimator(
     hold: shape parameters that are known, such as `{"p": 1.5}`. The rest are estimated from these rows.
     in_sample: false if the estimator was not fitted to these rows.
 
-    Only a linear model without a penalty has an AIC and can be refitted.
+    Only a linear model without a penalty has an AIC and can be refitted. `cross_validate` fits clones of the rest.
 
     >>> import nbfitq as fq
     >>> from sklearn.linear_model import LinearRegression
@@ -87,7 +88,11 @@ def from_estimator(
         spec = dataset.spec(formula, kind.family, response, both, how, **more)
         if table is None:
             spec = replace(spec, reader=Refusal(_NO_TABLE))
-        return _model(spec, calls, kind, is_plain, caveats)
+        model = _model(spec, calls, kind, is_plain, caveats)
+    if is_plain or not in_sample or table is None or not can_relearn(estimator, step):
+        return model
+    shown = features_of(estimator, X, table, others, with_dropped=True)
+    return replace(model, learner=EstimatorLearner(calls, shown, model.source, caveats, offset is not None))
 
 
 def _copy_of(estimator: Any) -> Any:

@@ -25,10 +25,11 @@ def added_smooths(larger: Spec, smaller: Spec) -> list[tuple[Predictor, Smooth]]
     return [(each, term) for each, term in terms if (each.parameter, term.name) not in had]
 
 
-def smooth_p_value(ratio: float, df: float, larger: Spec, smaller: Spec) -> float:
-    """`df` counts all the parameters that are added, with those of smoothness."""
+def smooth_p_value(ratio: float, df: float, larger: Spec, smaller: Spec, excess: float = 1.0) -> float:
+    """`df` counts all the parameters that are added. The noise has `excess` times the variance that the fit assumed."""
     rng, added, weights = np.random.default_rng(0), added_smooths(larger, smaller), larger.observed.importance
-    gains = np.sum([_gains(predictor, term, weights, rng) for predictor, term in added], axis=0)
+    gains = np.sum([_gains(predictor, term, weights, excess, rng) for predictor, term in added], axis=0)
+    ratio, gains = ratio / excess, gains / excess
     fixed_df = df - sum(1 + len(term.structure.correlations) for _, term in added)
     # Further out the draws are too few, and the tail falls as the chi-squared one that bounds it.
     reach = min(ratio, np.sort(gains)[-_RELIABLE] + max(fixed_df, 0))
@@ -37,11 +38,11 @@ def smooth_p_value(ratio: float, df: float, larger: Spec, smaller: Spec) -> floa
     return float(chance * special.chdtrc(df, ratio) / special.chdtrc(df, reach))
 
 
-def _gains(predictor: Predictor, term: Smooth, weights: Array, rng: np.random.Generator) -> Array:
+def _gains(predictor: Predictor, term: Smooth, weights: Array, excess: float, rng: np.random.Generator) -> Array:
     """Draws of twice the log-likelihood that the curved part gains where the truth has none."""
     whole, free = _information(predictor, term, weights)
     values, axes = np.linalg.eigh(free)
-    scores = rng.standard_normal((_DRAWS, len(free))) @ (axes * np.sqrt(np.maximum(values, 0))).T
+    scores = rng.standard_normal((_DRAWS, len(free))) @ (axes * np.sqrt(excess * np.maximum(values, 0))).T
     best = np.zeros(_DRAWS)
     for spreads in _prior_spreads(term):
         scale = np.outer(spreads, spreads)

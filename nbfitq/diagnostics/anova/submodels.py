@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arrays import Array, Values
 from ...errors import FitqError
-from ...latent import Field, Layout
+from ...latent import Layout
 from ...model import Model
 from ...model.deviance import deviance_by_part
 from ...spec import INTERCEPT, Spec
@@ -42,7 +42,7 @@ class FitSummary(NamedTuple):
     size: float  # all the estimated parameters
     mean_size: float  # those that are not of a shape
     variances: int  # of random effects and fields
-    fields: int
+    correlated: int  # the random terms with a range or a correlation in time
     inflation: float  # the parameters of the extra zeros
 
     @property
@@ -171,7 +171,7 @@ def _summarised(model: Model) -> FitSummary:
         estimate.df,
         _mean_size(model),
         variances=sum(term.width for term in latent if term.is_random),
-        fields=sum(isinstance(term, Field) for term in latent),
+        correlated=sum(bool(term.structure.correlations) for term in latent if term.is_random),
         inflation=sum(_size(model, each.name) for each in model.family.predicted if each.may_vanish),
     )
 

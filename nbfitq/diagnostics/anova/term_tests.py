@@ -22,7 +22,9 @@ Test = Literal["F", "LRT", "Wald", ""]
 _TEST = ("statistic", "p_value")
 _HALVED = "{} of zero is on the boundary, so its p-value is half the chi-squared one."
 _CAUTIOUS = "{} of zero is on the boundary, so a p-value for that and other parameters is an upper bound."
-_NO_RANGE = "Without the field its range means nothing, so the ratio has no known null distribution. Use ΔAIC."
+_NO_RANGE = (
+    "Without the term its range or correlation means nothing, so the ratio has no known null distribution. Use ΔAIC."
+)
 _NO_ZEROS = (
     "Without extra zeros the terms of zi mean nothing, so the ratio has no known null distribution. Use ΔAIC, or put "
     "a model with zi ~ 1 between the two."
@@ -88,8 +90,8 @@ class TermTests:
 
     def _fill_smooth(self, step: Step, ratio: float, df: float) -> None:
         self.of_smooths.append(step.term)
-        self.cells.put(step.term, "statistic", ratio := ratio / self._pearson_ratio)
-        self.cells.put(step.term, "p_value", smooth_p_value(ratio, df, *self.fits.specs(step)))
+        self.cells.put(step.term, "statistic", ratio)
+        self.cells.put(step.term, "p_value", smooth_p_value(ratio, df, *self.fits.specs(step), self._pearson_ratio))
 
     @cached_property
     def _pearson_ratio(self) -> float:
@@ -133,8 +135,9 @@ class TermTests:
     def _fill_ratio(self, term: str, ratio: float, larger: FitSummary, smaller: FitSummary) -> None:
         self.by_ratio += [term] * (self.test != "LRT")
         self.cells.put(term, "statistic", ratio)
-        if larger.fields > smaller.fields or (larger.inflation > 1 and not smaller.inflation):
-            self.cells.leave(term, _NO_RANGE if larger.fields > smaller.fields else _NO_ZEROS, "p_value")
+        loses_range = larger.correlated > smaller.correlated
+        if loses_range or (larger.inflation > 1 and not smaller.inflation):
+            self.cells.leave(term, _NO_RANGE if loses_range else _NO_ZEROS, "p_value")
             return
         df, boundary = larger.size - smaller.size, _boundary(larger, smaller)
         halved = boundary and df == 1 and ratio > 1e-4

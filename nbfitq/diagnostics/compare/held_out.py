@@ -35,13 +35,13 @@ def rank_held_out(
         cells.notes += deviance_notes(models)
     separated = [name for name, model in lineup.models.items() if at_maximum(model) and not model.converged]
     cells.notes += [separation(name, "its training rows") for name in separated]
-    units = _units(lineup) if lineup.paired else None
+    units = units_of(lineup) if lineup.paired else None
     if units and len(measures) > 1:
         cells.notes.append(independence(plural(units.count, units.name)))
     return Leads(lineup.models, measures, groups, units).fill(cells)
 
 
-def _units(lineup: Lineup) -> Units:
+def units_of(lineup: Lineup) -> Units:
     """The rows of a group that no model has seen share its unknown effect, so the largest such groups are the units."""
     repeats = repeats_of(lineup.base)
     repeats = np.ones(len(repeats)) if np.any(repeats % 1) else repeats

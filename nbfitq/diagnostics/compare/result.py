@@ -24,8 +24,13 @@ from ..shared.comparing.ranking import HELD_OUT, Ranking
 from ..shared.comparing.refits import at_maximum, by_ml
 from ..shared.comparing.shares import deviance_groups, fill_deviances, fill_rmse
 from ..shared.comparing.smooths import aic_column
+from ..shared.sums import is_lazy
 from .aic import rank_by_aic
-from .held_out import rank_held_out
+from .held_out import rank_held_out, units_of
+from .lazy import LazyScores
+from .losses import Losses, losses_of
+from .segments import Gains, gains_of
+from .segments_view import describe_gains
 from .view import describe
 
 _COLUMNS = ["df", "loglik", "aic", "delta_aic", "bic", "deviance", "deviance_explained", "rmse"]
@@ -42,6 +47,7 @@ class Comparison(RankedModels, Result):
     ranking: Ranking
     one_deviance: bool  # whether all the deviances are on one scale
     notes: tuple[str, ...] = ()
+    _gains: Gains | None = None
 
     title = "Model comparison"
 
@@ -62,11 +68,21 @@ class Comparison(RankedModels, Result):
     def to_frame(self) -> pd.DataFrame:
         return self._frame.copy()
 
+    def segments(self) -> pd.DataFrame:
+        """With `by`, each model's `gain` over the best in each segment, with its interval and adjusted p-value."""
+        if self._gains is None:
+            raise FitqError("This comparison has no segments. Pass by='column' to compare, or by=True to search.")
+        return self._gains.frame.copy()
+
     def describe(self) -> Sequence[Part]:
+        in_sample = any(model.in_sample for model in self.compared.values())
+        return [*self._table(), *([describe_gains(self._gains, in_sample)] if self._gains else [])]
+
+    def _table(self) -> Sequence[Part]:
         return describe(
             self.to_frame(),
             self.ranking,
-            {name: kind_of(model) for name, model in self.compared.items()},
+            {name: kind_of(model) for name, model in self.compared.items() if not is_lazy(model)},
             self.one_deviance,
             [name for name, model in self.compared.items() if not at_maximum(model)],
             subtitles=caveats.subtitles(self.compared),
@@ -79,7 +95,7 @@ class Comparison(RankedModels, Result):
         return caveats.provenance(self.compared)
 
 
-def compare(*models: Any, new_data: Any = None, **named_models: Any) -> Comparison:
+def compare(*models: Any, new_data: Any = None, by: Any = None, **named_models: Any) -> Comparison:
     """Rank models of one response by AIC, beside their deviance, the share of it explained, and RMSE.
 
     The models may differ in family and come from any library that nbfitq reads. Name them by keyword or in a dict.
@@ -88,6 +104,7 @@ def compare(*models: Any, new_data: Any = None, **named_models: Any) -> Comparis
     mislead is left blank, with the reason. Models of different responses or data are refused.
 
     new_data: rank the models by their predictions for these held-out rows instead, with a standard error for each lead.
+    by: a column or a list of them, to show where each model wins; True searches the models' own predictors.
 
     `best` names the model that ranks first, and `tied` those that it does not clearly beat.
 
@@ -108,14 +125,38 @@ def compare(*models: Any, new_data: Any = None, **named_models: Any) -> Comparis
     """
     given = named(models, named_models, caller_scope())
     judged = given if new_data is None else {name: _on(name, model, new_data) for name, model in given.items()}
+    by = None if by is False else by
+    return (_of_lazy if any(map(is_lazy, judged.values())) else _of_rows)(given, judged, by)
+
+
+def _of_rows(given: Mapping[str, Model], judged: Mapping[str, Model], by: Any) -> Comparison:
     with progress(len(given), "Comparing") as step:
         lineup = in_one_way(line_up(judged).map(by_ml))
         cells, groups = Cells(list(given)), deviance_groups(lineup)
         held_out = not any(model.in_sample for model in lineup.models.values())
         ranking = (rank_held_out if held_out else _rank_in_sample)(cells, lineup, groups, step)
     frame = _frame(cells, lineup.models, held_out)
-    notes = [*lineup.notes, *caveats.refitted_by_ml(judged, lineup.models), *cells.notes, *_caveats(lineup, groups)]
-    return Comparison(given, lineup.models, frame, cells.blanks, ranking, len(groups) == 1, tuple(notes))
+    notes = [*lineup.notes, *caveats.refitted_by_ml(judged, lineup.models), *cells.notes]
+    notes += _caveats(lineup.models, groups)
+    table = Comparison(given, lineup.models, frame, cells.blanks, ranking, len(groups) == 1, tuple(notes))
+    if by is None:
+        return table
+    clusters = units_of(lineup).clusters if held_out else None
+    return _with_gains(table, losses_of(lineup, ranking, groups, clusters), by)
+
+
+def _of_lazy(given: Mapping[str, Model], judged: Mapping[str, Model], by: Any) -> Comparison:
+    scores, cells = LazyScores.of(judged), Cells(list(given))
+    models, groups, ranking = scores.contenders.models, scores.groups, scores.fill(cells)
+    frame = _frame(cells, models, held_out=not any(model.in_sample for model in models.values()))
+    notes = (*scores.notes, *cells.notes, *_caveats(models, groups))
+    table = Comparison(given, models, frame, cells.blanks, ranking, len(groups) == 1, notes)
+    return table if by is None else _with_gains(table, scores.by_row(), by)
+
+
+def _with_gains(table: Comparison, losses: Losses, by: Any) -> Comparison:
+    gains = gains_of(losses, by, table.best)
+    return replace(table, _gains=gains, notes=(*table.notes, *gains.notes))
 
 
 def _rank_in_sample(
@@ -155,8 +196,7 @@ def _frame(cells: Cells, models: Mapping[str, Model], held_out: bool) -> pd.Data
     )
 
 
-def _caveats(lineup: Lineup, groups: list[list[str]]) -> Iterator[str]:
-    models = lineup.models
+def _caveats(models: Mapping[str, Model], groups: list[list[str]]) -> Iterator[str]:
     fitted_here = [name for name, model in models.items() if model.in_sample]
     yield from caveats.separate_deviances(groups)
     if any(models[name].has_random for name in fitted_here):

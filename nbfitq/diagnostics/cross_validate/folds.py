@@ -31,19 +31,19 @@ _MOST_NAMED = 3  # groups in a fold's label
 class Folds:
     """The fold of each entry. An entry is a row, or those of a counted row's repeats that fell in one fold."""
 
-    fold: Array  # from 0; -1 for rows that only ever train
+    fold: Array  # from 0; negative for rows that only ever train
     labels: Sequence[Any]
     scheme: str  # such as "10 random folds"
     units: Array | None = None  # entries with one code may be dependent; None if every observation stands alone
     unit: str = "observation"
-    forward: bool = False  # train on the earlier folds only
+    ahead: int = 0  # if not zero, train only on the folds that are at least so much earlier
     rows: Array | None = None  # each entry's row, where counted rows were split
     share: Array | None = None  # of that row's repeats
     block_size: float | None = None
 
     def split(self, number: int) -> tuple[Array, Array]:
         """The entries to train on, and those to hold out."""
-        train = self.fold < number if self.forward else self.fold != number
+        train = self.fold <= number - self.ahead if self.ahead else self.fold != number
         return np.flatnonzero(train), self.held_out(number)
 
     def held_out(self, number: int) -> Array:
@@ -55,12 +55,18 @@ class Folds:
             return spec
         spec = spec.take(self.rows)
         old = spec.observed
-        frequencies = None if old.frequencies is None else old.frequencies * self.share
-        return replace(spec, observed=replace(old, counts=old.counts * self.share, frequencies=frequencies))
+        frequencies = None if old.frequencies is None else np.rint(old.frequencies * self.share)
+        counts = np.rint(old.counts * self.share) if frequencies is None else old.counts * self.share
+        return replace(spec, observed=replace(old, counts=counts, frequencies=frequencies))
 
 
 def make_folds(
-    models: Sequence[Model], folds: Any, schemes: Mapping[str, Any], block_size: float | None, seed: int
+    models: Sequence[Model],
+    folds: Any,
+    schemes: Mapping[str, Any],
+    block_size: float | None,
+    seed: int,
+    ahead: Any = None,
 ) -> Folds:
     """`schemes` has the values of `group`, `blocks` and `time` that were given."""
     counted = folds is None or (isinstance(folds, Integral) and not isinstance(folds, bool))
@@ -68,6 +74,8 @@ def make_folds(
         raise FitqError("Choose one way to make folds: group=, blocks=, time=, or folds= with each row's fold.")
     if block_size is not None and "blocks" not in schemes:
         raise FitqError("block_size goes with blocks=, which names the two coordinates.")
+    if ahead is not None and "time" not in schemes:
+        raise FitqError("ahead goes with time=, which names the column of times.")
     rng = np.random.default_rng(checked_seed(seed))
     if not counted:
         return _given(_column(models, folds, "folds"))
@@ -76,7 +84,8 @@ def make_folds(
     if "blocks" in schemes:
         return _of_blocks(_points(models, schemes["blocks"]), folds, block_size, rng)
     if "time" in schemes:
-        return _forward(_column(models, schemes["time"], "time"), folds, repeats_of(models[0]))
+        times = _in_order(_column(models, schemes["time"], "time"))
+        return _forward(times, folds, repeats_of(models[0])) if ahead is None else _forecasts(times, folds, ahead)
     return _random(models, folds, rng)
 
 
@@ -144,19 +153,40 @@ def _of_blocks(points: Array, asked: int | None, size: float | None, rng: np.ran
     return replace(folds, scheme=f"{folds.scheme}, each {number(side)} across", block_size=float(side))
 
 
-def _forward(times: pd.Series, asked: int | None, repeats: Array) -> Folds:
+def _in_order(times: pd.Series) -> pd.Series:
     ordered = isinstance(times.dtype, pd.CategoricalDtype) and times.cat.ordered
     if not ordered and as_numbers(times) is None:
         raise FitqError(f"The times in {times.name!r} have no order. Give numbers, dates or an ordered categorical.")
+    return times
+
+
+def _forecasts(times: pd.Series, asked: int | None, ahead: Any) -> Folds:
+    """Each of the last times is a fold, so that all are forecast from equally far."""
+    if not isinstance(ahead, Integral) or isinstance(ahead, bool) or int(ahead) < 1:
+        raise FitqError(f"ahead is how many times ahead to forecast, a whole number from 1 up, not {ahead!r}.")
+    steps, levels = by_level(times)
+    if (available := steps.size - int(ahead)) < 1:
+        raise FitqError(f"{times.name!r} has {plural(steps.size, 'time')}, too few to forecast {ahead} ahead.")
+    count = _count(asked, _FEW, available, "later time", least=1)
+    scheme = f"{plural(count, 'time')} of {times.name}, each forecast {plural(int(ahead), 'step')} ahead"
+    labels = list(map(_time_label, levels[-count:]))
+    return Folds(steps.codes + count - steps.size, labels, scheme, steps.codes, "period", ahead=int(ahead))
+
+
+def _time_label(time: Any) -> str:
+    return str(time).removesuffix(" 00:00:00")
+
+
+def _forward(times: pd.Series, asked: int | None, repeats: Array) -> Folds:
     steps, levels = by_level(times)
     count = _count(asked, _FEW, steps.size - 1, "later time", least=1)
     period = steps.codes if count + 1 == steps.size else by_value(steps.codes.astype(float), count + 1, repeats).codes
     spans = pd.Series(steps.codes).groupby(period).agg(["min", "max"]).to_numpy()[1:]
     if not len(spans):
         raise FitqError(f"Most rows are at the last {times.name}, which leaves no periods. Ask for more folds.")
-    labels = [" to ".join(dict.fromkeys(str(levels[end]).removesuffix(" 00:00:00") for end in span)) for span in spans]
+    labels = [" to ".join(dict.fromkeys(_time_label(levels[end]) for end in span)) for span in spans]
     scheme = f"{plural(len(labels), 'period')} of {times.name}, each predicted from those before it"
-    return Folds(period - 1, labels, scheme, period, "period", forward=True)
+    return Folds(period - 1, labels, scheme, period, "period", ahead=1)
 
 
 def _given(values: pd.Series) -> Folds:

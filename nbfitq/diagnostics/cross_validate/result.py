@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from ...adapters import as_model
+from ...display.disclosure import FEWEST
 from ...display.formats import number
 from ...display.parts import Part
 from ...display.progress import progress
@@ -25,14 +27,14 @@ from ..shared.comparing.lineup import Lineup, line_up, named
 from ..shared.comparing.measures import critical_t
 from ..shared.comparing.ranked import RankedModels
 from ..shared.comparing.ranking import HELD_OUT, Ranking
-from ..shared.comparing.refits import can_refit
 from ..shared.comparing.scores import or_reason
 from ..shared.comparing.shares import deviance_groups
 from . import tables
 from .folds import Folds, make_folds
+from .pooled import pooled_measures
 from .totals import Totals
 from .view import describe
-from .worker import FoldResult, packed, run_fold
+from .worker import FoldResult, can_fold, packed, run_fold
 
 _COLUMNS = ["deviance", *(prefix + measure for measure in HELD_OUT for prefix in ("", "delta_", "se_"))]
 _OTHER_SPELLINGS = {"cv": "folds", "k": "folds", "n_splits": "folds", "groups": "group", "random_state": "seed"}
@@ -54,19 +56,25 @@ class CrossValidation(RankedModels, Result):
     unit: str  # what the standard errors take to be independent
     units: float
     seed: int
+    _totals: Totals
     notes: tuple[str, ...] = ()
 
     title = "Cross-validation"
 
     def to_frame(self) -> pd.DataFrame:
-        return self._frame.copy()
+        return self._frame.join(self._measures)
+
+    @cached_property
+    def _measures(self) -> pd.DataFrame:
+        return pooled_measures(self._totals)
 
     def describe(self) -> Sequence[Part]:
         return describe(
-            self.to_frame(),
+            self._frame,
             self.ranking,
             self._gaps(),
             self._shown_folds,
+            lambda: self._measures,
             self.scheme,
             plural(self.units, self.unit),
             subtitles=caveats.subtitles(self.models),
@@ -93,6 +101,7 @@ def cross_validate(
     blocks: Any = None,
     block_size: float | None = None,
     time: Any = None,
+    ahead: int | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     **named_models: Any,
@@ -100,11 +109,13 @@ def cross_validate(
     """Refit the models on shared folds, and score their predictions for the rows left out.
 
     Gives held-out log-likelihood, deviance explained and RMSE, each with its difference from the best model and the
-    standard error of that difference. Takes models as `compare` does, or a comparison. The folds are random, unless:
+    standard error of that difference, and the measures of `performance`. Takes models as `compare` does, or a
+    comparison. A scikit-learn estimator is cloned and fitted to each fold. The folds are random, unless:
 
     group: a column. Whole groups are held out, which measures prediction for new groups.
     blocks: two columns of coordinates, or True for those of a field. Squares of side `block_size` are held out.
-    time: a column. Each period is predicted from the earlier ones.
+    time: a column. Each period is predicted from the earlier ones. With `ahead=3`, each of the last times is forecast
+        from those at least three before it.
     folds: how many (by default 10, or 5 for blocks and time). Or a column, or one label a row, that gives the folds.
     n_jobs: the number of joblib workers. Under `joblib.parallel_config(backend="dask")` the folds go to that cluster.
 
@@ -127,8 +138,8 @@ def cross_validate(
     schemes = {
         key: value for key, value in {"group": group, "blocks": blocks, "time": time}.items() if value is not None
     }
-    plan = make_folds([lineup.base, *lineup.models.values()], folds, schemes, block_size, seed)
-    groups = [[name for name in names if can_refit(lineup.models[name])] for names in deviance_groups(lineup)]
+    plan = make_folds([lineup.base, *lineup.models.values()], folds, schemes, block_size, seed, ahead)
+    groups = [[name for name in names if can_fold(lineup.models[name])] for names in deviance_groups(lineup)]
     return _result(Totals(lineup, plan, _run(lineup, plan, groups, n_jobs)), groups, seed)
 
 
@@ -143,7 +154,7 @@ def _refuse_other_spellings(named_models: Mapping[str, Any]) -> None:
 def _lined_up(models: Mapping[str, Model]) -> Lineup:
     if any(model.training for model in models.values()):
         raise FitqError("Cross-validation makes its own held-out rows. Give the fitted models, not model.on(new_data).")
-    if not any(map(can_refit, models.values())):
+    if not any(map(can_fold, models.values())):
         raise FitqError(f"Cross-validation refits the models. {_why_no_refit(next(iter(models.values())))}")
     lineup = line_up(models)
     if not lineup.paired:
@@ -160,7 +171,7 @@ def _run(lineup: Lineup, plan: Folds, groups: list[list[str]], n_jobs: int | Non
 
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise FitqError(f"n_jobs is a number of workers, or -1 for one a core, not {n_jobs!r}.")
-    candidates = {name: packed(m, plan.spread(m.spec)) for name, m in lineup.models.items() if can_refit(m)}
+    candidates = {name: packed(m, plan.spread(m.spec)) for name, m in lineup.models.items() if can_fold(m)}
     with progress(len(plan.labels), "Cross-validating") as step:
 
         def task(fold: int) -> Any:
@@ -180,7 +191,7 @@ def _result(totals: Totals, groups: list[list[str]], seed: int) -> CrossValidati
     by_fold = tables.by_fold(totals)
     predictions, folds = tables.by_row(totals)
     notes = [*lineup.notes, *scale_notes(lineup), *cells.notes, *_fold_notes(totals)]
-    notes += [*_caveats(lineup, plan, groups), *caveats.own_notes(lineup.models)]
+    notes += [*_caveats(lineup, plan, groups), *caveats.own_notes(_as_refitted(lineup.models))]
     return CrossValidation(
         lineup.models,
         frame,
@@ -194,8 +205,14 @@ def _result(totals: Totals, groups: list[list[str]], seed: int) -> CrossValidati
         plan.unit,
         totals.units.count,
         seed,
+        totals,
         tuple(notes),
     )
+
+
+def _as_refitted(models: Mapping[str, Model]) -> dict[str, Model]:
+    """No score here is of rows that a model was fitted to, so remarks on that do not apply."""
+    return {name: model.away_from_own_rows() for name, model in models.items()}
 
 
 def _why_no_total(name: str, totals: Totals) -> str:
@@ -203,7 +220,7 @@ def _why_no_total(name: str, totals: Totals) -> str:
         return _why_no_refit(totals.lineup.models[name])
     failures, folds = totals.failures[name], plural(len(totals.results), "fold")
     label, reason = next(iter(failures.items()))
-    is_small = totals.of([list(totals.folds.labels).index(label)]).nobs < tables.FEWEST  # its label may name a person
+    is_small = totals.of([list(totals.folds.labels).index(label)]).nobs < FEWEST  # its label may name a person
     where = "a small fold" if is_small else f"fold {label}"
     return f"It failed in {len(failures)} of {folds}, so it has no total. In {where}: {reason}"
 
@@ -234,4 +251,6 @@ def _caveats(lineup: Lineup, plan: Folds, groups: list[list[str]]) -> Iterator[s
             f"The blocks are smaller than a field's range of {number(max(ranges))}, so neighbouring blocks are related "
             "and the standard errors may be too small. For prediction far from the data, raise block_size."
         )
+    if cloned := [name for name, model in lineup.models.items() if model.learner]:
+        yield f"Each fold fitted a clone of {caveats.joined(cloned)}. Tuning done outside it on these rows flatters it."
     yield from caveats.separate_deviances([names for names in groups if names])

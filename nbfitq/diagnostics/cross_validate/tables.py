@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...display.disclosure import FEWEST
 from ...errors import plural
 from ..shared.comparing.measures import Measure
 from ..shared.comparing.ranking import HELD_OUT
 from .totals import Totals
 
-FEWEST = 5  # observations behind a figure that is shown, since a report must not give away a row
 _COLUMNS = ["fold", "model", "nobs", *HELD_OUT, "failure"]
 
 

@@ -1,17 +1,20 @@
 """How a cross-validation describes itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
 
 from ...display import charts
+from ...display.disclosure import FEWEST
 from ...display.formats import percent
 from ...display.parts import Column, Figure, Note, Part, Reading, Section, Table, Tone
 from ...errors import plural
 from ..shared.comparing.caveats import independence, joined
 from ..shared.comparing.ranking import Ranking
 from ..shared.comparing.wording import BEST_LABELS, DIFFERENCES, MEASURES, held_out_verdict, unranked_text
+from ..shared.measure_names import MEASURES as NAMES
+from ..shared.measure_names import with_interval
 
 _SCORES = [
     Column("loglik", "Log-lik.", "number", digits=1, hint="Log-likelihood of the held-out rows; higher is better"),
@@ -26,6 +29,7 @@ def describe(
     ranking: Ranking,
     gaps: pd.DataFrame,
     by_fold: pd.DataFrame,
+    measures: Callable[[], pd.DataFrame],
     scheme: str,
     units: str,
     **rows: Any,
@@ -35,7 +39,9 @@ def describe(
     columns, label = _COLUMNS if len(frame) > 1 else _SCORES, BEST_LABELS[ranking.criterion]
     table = Table(frame, columns, index="Model", best=ranking.winner, best_label=label, tones=tones, **rows)
     folds = Section("Each fold", lambda: [_fold_table(by_fold)], collapsed=True)
-    return [_reading(frame, ranking, scheme), table, *_differences(frame, ranking, gaps, units), folds]
+    more = Section("Calibration and discrimination", lambda: [_measure_table(measures())], collapsed=True)
+    pooled = [more] if frame["deviance"].notna().any() and frame["nobs"].iloc[0] >= FEWEST else []
+    return [_reading(frame, ranking, scheme), table, *_differences(frame, ranking, gaps, units), folds, *pooled]
 
 
 def _reading(frame: pd.DataFrame, ranking: Ranking, scheme: str) -> Reading:
@@ -66,6 +72,18 @@ def _differences(frame: pd.DataFrame, ranking: Ranking, gaps: pd.DataFrame, unit
         )
     if len(frame) > 1:
         yield Note(independence(units))
+
+
+def _measure_table(measures: pd.DataFrame) -> Table:
+    """For yes or no, the Gini index only repeats the AUC."""
+    known = [name for name in NAMES if name in measures and measures[name].notna().any()]
+    cells = {
+        NAMES[name].label: [with_interval(name, *each) for each in measures.filter(regex=f"^{name}").to_numpy()]
+        for name in known
+        if name != "gini" or "auc" not in known
+    }
+    frame = pd.DataFrame(cells, measures.index)
+    return Table(frame, index="Model", caption="Of all the held-out predictions together, with 95% intervals")
 
 
 def _fold_table(by_fold: pd.DataFrame) -> Table:

@@ -109,7 +109,8 @@ def test_the_repeats_of_a_counted_row_are_dealt_across_folds():
         fq.cross_validate([fq.fit(f, table, "binomial", **more) for f in ("y ~ x", "y ~ 1")]).to_frame()
         for table, more in ((cells, {"freq_weights": "n"}), (rows, {}))
     )
-    pd.testing.assert_frame_equal(counted, expanded, rtol=0.03, check_dtype=False)
+    pd.testing.assert_frame_equal(counted, expanded, rtol=0.03, atol=0.002, check_dtype=False)
+    assert counted.auc.iloc[0] == approx((600 / 900 + 700 / 1100) / 2, abs=0.005)  # pooled over folds it is 0.62
 
 
 def test_held_out_gaussian_rows_have_their_exact_conditional_density(sleep):

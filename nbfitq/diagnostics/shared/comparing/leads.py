@@ -11,7 +11,7 @@ from ....model import Model
 from .caveats import joined
 from .cells import Cells
 from .likelihoods import rivals, why_unranked
-from .measures import Measure, Units, critical_t
+from .measures import Independent, Measure, critical_t
 from .ranking import HELD_OUT, Ranking, in_order
 from .shapes import fixed_shapes, flat_leader_notes, unknown_shapes
 from .wording import MEASURES
@@ -27,7 +27,7 @@ class Leads:
     models: Mapping[str, Model]
     measures: Mapping[str, Mapping[str, Measure | str]]  # by name, then column; a string says why there is none
     groups: Sequence[Sequence[str]]  # of models whose deviances are on one scale
-    units: Units | None  # None if the models' rows do not pair off
+    units: Independent | None  # None if the models' rows do not pair off
 
     def fill(self, cells: Cells) -> Ranking:
         """Put in each measure, its difference from the best model and the error of that, and give the ranking."""
@@ -105,7 +105,7 @@ class Leads:
         others = sorted((name for name in order if name != best), key=beaten.__contains__)
         behind = [name for name in order[order.index(best) :] if self._clearly_differ(criterion, name, best)]
         tied = tuple(name for name in others if name not in beaten and name not in behind)
-        gap, error = self._difference(criterion, best, others[0])
+        gap, error = self._difference(criterion, best, (tied or others)[0])
         overruled = "" if best == order[0] else self._why_passed_over(criterion, order[0], likelier[order[0]])
         return Ranking(criterion, ((best, *others),), tied, gap, error, overruled)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -15,6 +16,8 @@ from .refits import explained
 from .scores import RowScores, or_reason
 from .shares import TRANSFORMED
 
+Shown: TypeAlias = Callable[[float], tuple[float, float]]  # a function of a ratio: its value and its slope
+
 
 @dataclass(frozen=True, eq=False)
 class Measure:
@@ -22,6 +25,18 @@ class Measure:
 
     value: float
     influence: Array
+
+
+class Independent(Protocol):
+    """What turns an influence into a standard error."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def count(self) -> float: ...
+
+    def standard_error(self, influence: Array) -> float: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +111,14 @@ def _explained(deviance: Array | str, null: Array | str, counts: Array) -> Measu
 
 
 def _rmse(errors: Array, weights: Array) -> Measure:
-    return _ratio(weights * errors**2, weights, lambda mse: (np.sqrt(mse), 0.5 / np.sqrt(mse) if mse else 0.0))
+    return _ratio(weights * errors**2, weights, root)
 
 
-def _ratio(above: Array, below: Array, shown: Callable[[float], tuple[float, float]]) -> Measure:
+def root(mse: float) -> tuple[float, float]:
+    return np.sqrt(mse), 0.5 / np.sqrt(mse) if mse else 0.0
+
+
+def _ratio(above: Array, below: Array, shown: Shown) -> Measure:
     """A function of the ratio of two totals. `shown` gives its value and slope, for the delta method."""
     ratio = above.sum() / below.sum()
     value, slope = shown(ratio)

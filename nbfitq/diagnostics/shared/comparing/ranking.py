@@ -14,13 +14,18 @@ class Ranking(NamedTuple):
     criterion: str = ""  # a column, or "" if none ranks any two models
     orders: tuple[tuple[str, ...], ...] = ()  # the sets that it ranks among themselves, each with its best first
     tied: tuple[str, ...] = ()  # the models that the best does not clearly beat
-    lead: float = np.nan  # the best's value less the next's; for AIC, the next's less the best's
+    lead: float = np.nan  # the best's value less the rival's; for AIC, the rival's less the best's
     lead_se: float = np.nan
     overruled: str = ""  # why the column's own top score does not decide, if it does not
 
     @property
     def best(self) -> str | None:
         return self.orders[0][0] if len(self.orders) == 1 else None
+
+    @property
+    def rival(self) -> str:
+        """The first that the best does not clearly beat, or else the next."""
+        return (self.tied or self.orders[0][1:])[0]
 
     @property
     def winner(self) -> str | None:

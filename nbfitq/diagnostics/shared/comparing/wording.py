@@ -40,7 +40,7 @@ def deviance_digits(size: float) -> int | None:
 
 def held_out_verdict(ranking: Ranking) -> str:
     """For a ranking that has a best."""
-    best, second, *_ = ranking.orders[0]
+    best, second = ranking.best, ranking.rival
     if not ranking.tied:
         text = f"{best!r} predicts best{' of the rest' if ranking.overruled else ''}: {_lead(ranking)}."
     elif not ranking.lead:
@@ -59,7 +59,7 @@ def unranked_text(ranking: Ranking, names: Sequence[str]) -> str:
 
 
 def _lead(ranking: Ranking) -> str:
-    column, second = ranking.criterion, ranking.orders[0][1]
+    column, second = ranking.criterion, ranking.rival
     if math.isinf(ranking.lead):
         return f"{second!r} rules out something that was observed"
     side = "below" if ranking.lead < 0 else "above"

@@ -1,0 +1,82 @@
+"""The measures of `performance`, on the held-out predictions of all the folds together."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ...arrays import Array, PerRow
+from ...engine import one_thread
+from ...families import Distribution
+from ...latent.layout import Z95
+from ...model import Model
+from ..performance.judging import Judge
+from ..shared.comparing.refits import is_intercept_only
+from ..shared.contenders import contenders_of
+from ..shared.segments import Segments
+from .totals import Totals
+
+MEASURES = "observed_expected", "in_the_large", "slope", "auc", "brier", "gini"
+_OF_ORDER = "slope", "auc", "gini"  # in which predictions that differ only by fold look worse than none
+_LEAST_RANKED = 20  # observations in a fold
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooled(Distribution):
+    """Each fold's own means. Its constants are the full fit's, which only weight the calibration line."""
+
+    predicted: PerRow = None
+
+    @property
+    def mean(self) -> Array:
+        return self.predicted
+
+
+def pooled_measures(totals: Totals) -> pd.DataFrame:
+    """A row for each model, with each measure and its 95% interval."""
+    if not (models := {name: _predicted(name, totals) for name in totals.scores}):
+        return pd.DataFrame()
+    units = totals.units
+    unit = units.name if units.clusters is not None and units.count > 1 else None
+    clusters = pd.Series(units.clusters) if unit else None
+    with one_thread(), np.errstate(all="ignore"):
+        judges = (
+            Judge(rates, None, _as_segments(totals), unit, clusters, 0)
+            for rates in contenders_of(models).rates.values()
+        )
+        frame = pd.DataFrame([_row(judge) for judge in judges], list(models))
+    flat = [name for name, model in models.items() if is_intercept_only(model)]
+    frame.loc[flat, frame.columns.str.startswith(_OF_ORDER)] = np.nan
+    if units.count <= 1:
+        frame.loc[:, frame.columns.str.endswith(("_lower", "_upper"))] = np.nan
+    return frame.loc[:, frame.columns.str.startswith(MEASURES)]
+
+
+def _as_segments(totals: Totals) -> Segments | None:
+    """The folds, if they are random ones that are large enough to rank within."""
+    codes, numbers = totals.folds.fold[totals.entries], pd.RangeIndex(len(totals.results))
+    heads = np.bincount(codes, totals.repeats)
+    is_fit = totals.folds.units is None and heads.min() >= _LEAST_RANKED
+    return Segments("fold", codes, numbers, numbers, heads, 0) if is_fit else None
+
+
+def _row(judge: Judge) -> dict[str, float]:
+    """Ranks across folds turn ties into losses, as a fold's fit leans away from its own rows. So they are averaged."""
+    whole, *folds = judge.found
+    row = dict(whole.row)
+    for name in {"auc", "gini"} & whole.scores.keys() if folds else ():
+        values, errors = np.transpose([(each.scores[name].value, each.scores[name].se) for each in folds])
+        if np.isfinite(errors).all():
+            mean, reach = values.mean(), Z95 * np.linalg.norm(errors) / len(folds)
+            row |= {name: mean, f"{name}_lower": mean - reach, f"{name}_upper": min(mean + reach, 1)}
+    return row
+
+
+def _predicted(name: str, totals: Totals) -> Model:
+    """The model with its held-out predictions in place of its fitted ones."""
+    model, each_fold = totals.lineup.models[name], [each.values[name] for each in totals.results.values()]
+    spec = replace(totals.folds.spread(model.spec).take(totals.entries), fitted_to_rows=False)
+    values = {key: np.concatenate([own[key] for own in each_fold]) for key in each_fold[0]}
+    values = {**model.distribution.values, **values}
+    distribution = _Pooled(model.family, values, spec.observed.weights, totals.scores[name].mean)
+    return replace(model, spec=spec, estimate=None, distribution=distribution)

@@ -9,6 +9,7 @@ from ..errors import FitqError
 from ..formula.columns import clean, numbers
 from ..model import Model
 from .shared.arguments import model_on, refuse_saturated
+from .shared.sums import extent
 from .shared.vectors import as_series, is_vector
 
 
@@ -37,7 +38,7 @@ def rmse(model: Any, normalized: bool = False, *, new_data: Any = None) -> float
     if not isinstance(normalized, bool | np.bool_):
         raise FitqError("normalized must be True or False. Give one model, and any held-out rows as new_data=.")
     model = model_on(model, new_data)
-    if not (scale := float(np.ptp(model.observed.y)) if normalized else 1.0):
+    if not (scale := float(np.ptp(extent(model, model.observed.y))) if normalized else 1.0):
         raise FitqError(f"{model.observed.name!r} is the same in every row, so it has no range to normalise by.")
     return mse(model) ** 0.5 / scale
 
@@ -93,8 +94,9 @@ def _squares(model: Model) -> float:
 
 def _cv_of_model(model: Model) -> float:
     observed = model.observed
-    mean = float(np.average(observed.y, weights=observed.importance))
-    return _over_mean(rmse(model), mean, observed.y, observed.name)
+    weight = observed.total(observed.weights)
+    mean, size = (observed.total(observed.weights * each) / weight for each in (observed.y, np.abs(observed.y)))
+    return _over_mean(rmse(model), mean, size, observed.name)
 
 
 def _cv_of_vector(x: Any, new_data: Any) -> float:
@@ -108,10 +110,10 @@ def _cv_of_vector(x: Any, new_data: Any) -> float:
     if series.dtype.kind == "M":
         raise FitqError(f"{name!r} holds dates, which have no natural zero. Subtract a starting date.")
     values = numbers(values, repr(name), len(values))
-    return _over_mean(float(values.std(ddof=1)), float(values.mean()), values, name)
+    return _over_mean(float(values.std(ddof=1)), float(values.mean()), np.abs(values).mean(), name)
 
 
-def _over_mean(spread: float, mean: float, values: Any, name: str) -> float:
-    if abs(mean) <= 1e-10 * np.abs(values).mean():  # centred data have a mean of zero only to rounding
+def _over_mean(spread: float, mean: float, size: float, name: str) -> float:
+    if abs(mean) <= 1e-10 * size:  # centred data have a mean of zero only to rounding
         raise FitqError(f"The mean of {name!r} is zero, so it has no coefficient of variation. Use its SD or rmse.")
     return spread / mean

@@ -74,6 +74,17 @@ def _rel_entr(x: Any, y: Any) -> LazyColumn:
     return _where(x > 0, x * (np.log(x) - np.log(y)), 0)
 
 
+def _searchsorted(edges: Any, x: Any) -> Any:
+    """How many of the edges are below x."""
+    steps = np.diff(edges)
+    if len(steps) > 2 and np.ptp(steps) < 1e-9 * steps[0]:
+        return np.clip(np.ceil((x - edges[0]) / steps.mean() - 1e-11), 0, len(edges))
+    if len(edges) <= 1:
+        return _where(x > edges[0], 1, 0) if len(edges) else 0 * x
+    half = len(edges) // 2
+    return _searchsorted(edges[:half], x) + _searchsorted(edges[half:], x)
+
+
 _ARITHMETIC: dict[Any, Callable[..., nw.Expr]] = {
     np.add: operator.add,
     np.subtract: operator.sub,
@@ -111,7 +122,7 @@ _COMPOSITE: dict[Any, Callable[..., Any]] = {
     np.sign: lambda x: (x > 0) * 1.0 - (x < 0),
     np.rint: lambda x: np.floor(x + 0.5),
     np.log1p: lambda x: np.log(1 + x),
-    np.searchsorted: lambda edges, x: sum((x > edge for edge in edges), 0 * x),
+    np.searchsorted: _searchsorted,
     special.rel_entr: _rel_entr,
     special.kl_div: lambda x, y: _rel_entr(x, y) - x + y,
     special.xlog1py: lambda x, y: _where(x > 0, x * np.log1p(y), 0),

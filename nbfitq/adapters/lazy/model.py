@@ -51,6 +51,9 @@ class LazyModel(Model):
     def on(self, new_data: Any) -> Self:
         raise FitqError("The predictions are a column of a lazy table. For other rows, call from_predictions on them.")
 
+    def deviances(self) -> PerRow:
+        return self.distribution.deviance(self.observed.y)
+
     def where(self, rows: Any) -> Self:
         """The model on fewer of its table's rows."""
         observed = replace(self.observed, rows=rows)  # type: ignore[call-arg]

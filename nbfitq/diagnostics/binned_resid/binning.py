@@ -7,20 +7,23 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ...arrays import Array
+from ...adapters.lazy.column import needs_rows
+from ...arrays import Array, total
 from ...display.disclosure import FEWEST, pool_levels
 from ...errors import FitqError
-from ...formula.columns import clean
 from ...limits import LIMITS, enforce
 from ...model import Model
-from ..shared.grouped_residuals import MeanResiduals, Sums
-from ..shared.grouping import Ordering, Partition, by_level, headcounts, merge, row_counts
+from ..shared.grouped_residuals import MeanResiduals, Sums, by_group
+from ..shared.grouping import Ordering, by_level, merge
 from ..shared.labels import level_labels, range_labels
-from ..shared.variable import Variable, is_factor
+from ..shared.rates import Rates
+from ..shared.sums import cells, is_lazy, ordered, totals
+from ..shared.variable import Variable
 from ..shared.wording import counted
 from .smooth import FINE_BINS, smooth_residuals
 
 _FEWEST_TO_SMOOTH = 10  # bins
+_MOST_LAZY = 200  # by default, so that each has many of a lazy table's cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,42 +39,48 @@ class Bins:
 class Axis:
     """What to bin by. The term None is the fitted values."""
 
-    model: Model
+    rates: Rates
     term: str | None
+
+    @property
+    def model(self) -> Model:
+        return self.rates.model
 
     @cached_property
     def variable(self) -> Variable:
-        model, term = self.model, self.term
-        if term is None:
-            return Variable(pd.Series(), model.distribution.mean)
-        terms = [each for predictor in model.spec.predictors for each in predictor.design.terms]
-        variable = Variable.of(model.variable(term), term, terms)
-        if variable.numbers is None and variable.values.dtype.kind == "O":  # text, in which a blank is missing
-            labels, _ = clean(variable.values, term, as_labels=is_factor(term, terms) or term in model.variables)
-            return Variable(pd.Series(labels), None)
-        return variable
-
-    @property
-    def missing(self) -> int:
-        numbers = self.variable.numbers
-        return int(np.count_nonzero(pd.isna(self.variable.values) if numbers is None else ~np.isfinite(numbers)))
+        if self.term is None:
+            return Variable(pd.Series(), self.rates.predicted)
+        return Variable.in_model(self.model, self.term)
 
     def rows(self, n_bins: int, chosen: Sequence[int], *, pooled: bool = False) -> pd.DataFrame:
         """The user's rows in the chosen bins, numbered as in the exact table or in the `pooled` one."""
+        if is_lazy(self.model):
+            needs_rows()
         if self.variable.numbers is None:
             groups, levels = by_level(self.variable.values)
-            chosen = np.flatnonzero(np.isin(self.pools(groups, levels)[0], chosen)).tolist() if pooled else chosen
+            codes, _ = _pools(groups.sum(self.rates.heads), levels)
+            chosen = np.flatnonzero(np.isin(codes, chosen)).tolist() if pooled else chosen
         else:
-            ordering = Ordering.for_model(self.variable.numbers, self.model)
+            ordering, _ = ordered(self.model, self.variable.numbers)
             ends = ordering.ends(n_bins)
             groups = ordering.groups(ordering.pooled(ends) if pooled else ends)
         return self.model.rows.take(np.flatnonzero(np.isin(groups.codes, chosen))).frame()
 
-    def pools(self, groups: Partition, levels: pd.Index) -> tuple[Array, list[str]]:
-        """Each level's bin among those shown, and their names; none if nothing is left to compare."""
-        sizes = groups.sum(headcounts(self.model.observed, self.model.family))
-        codes, labels = pool_levels(sizes, level_labels(levels))
-        return codes, labels if sizes.max() >= FEWEST else []
+    @property
+    def missing(self) -> float:
+        """The number of rows that have no value."""
+        if self.term is None:
+            return 0
+        if self.variable.numbers is not None:
+            return totals(self.model, ~np.isfinite(self.variable.numbers))[0]
+        found = cells(self.model, [1.0], by=[self.variable.values])
+        return total(pd.isna(found.labels[0]).to_numpy(), found.sums[0], len(found.labels[0]))
+
+
+def _pools(heads: Array, levels: pd.Index) -> tuple[Array, list[str]]:
+    """Each level's bin among those shown, and their names; none if nothing is left to compare."""
+    codes, labels = pool_levels(heads, level_labels(levels))
+    return codes, labels if heads.max() >= FEWEST else []
 
 
 def bin_residuals(
@@ -81,12 +90,12 @@ def bin_residuals(
     if axis.variable.numbers is None:
         levels = _by_level(residuals, axis)
         return {count or len(levels.exact): levels for count in counts}
-    ordering = Ordering.for_model(axis.variable.numbers, axis.model)
-    default = int(np.clip(round(ordering.total**0.5), 1, LIMITS["bins"]))
+    ordering, sums = residuals.along(axis.variable.numbers)
+    default = int(np.clip(round(ordering.total**0.5), 1, _MOST_LAZY if is_lazy(axis.model) else LIMITS["bins"]))
     cuts = {count or default: ordering.ends(count or default) for count in counts}
     ends = np.unique(np.concatenate([*cuts.values(), ordering.ends(FINE_BINS if smooth else 1)]))
-    n, total = ordering.totals(ends)
-    fine = _FineBins(residuals, axis.variable, ordering, ends, {**residuals.sums(ordering.groups(ends), n), "x": total})
+    n, x = ordering.totals(ends)
+    fine = _FineBins(residuals, axis.variable, ordering, ends, {**by_group(sums, ordering.groups(ends), n), "x": x})
     curve = fine.smooth(cuts.values()) if smooth else None
     return {count: Bins(*fine.tables(each), curve) for count, each in cuts.items()}
 
@@ -130,13 +139,14 @@ class _FineBins:
 
 
 def _by_level(residuals: MeanResiduals, axis: Axis) -> Bins:
-    groups, levels = by_level(axis.variable.values)
+    values, sums = residuals.within(axis.variable.values)
+    groups, levels = by_level(values)
     if not groups.size:
         raise FitqError(f"{axis.term!r} is missing in every row of the model. Choose another term.")
     enforce("bins", groups.size, f"{axis.term!r} has a bin for each level; choose a term with fewer.")
-    sums = residuals.sums(groups, groups.sum(row_counts(axis.model)))
+    sums = by_group(sums, groups, groups.sum(sums["n"]))
     exact = _table(residuals, sums, level_labels(levels), levels, levels)
-    codes, labels = axis.pools(groups, levels)
+    codes, labels = _pools(sums["heads"], levels)
     if not labels:
         return Bins(exact, exact.iloc[:0])
     pooled = {name: np.bincount(codes, values) for name, values in sums.items()}

@@ -9,16 +9,17 @@ from ...display import formats
 from ...display.parts import Reading
 from ...errors import plural
 from ...model import Model
-from ..shared.family_traits import has_trials
 from ..shared.grouped_residuals import Bounds
 from ..shared.labels import range_labels
+from ..shared.rates import Rates
 from ..shared.wording import apart, points, share
 
 _STRETCHES = 6
 
 
-def reading(table: pd.DataFrame, model: Model, along: str, bounds: Bounds) -> Reading:
+def reading(table: pd.DataFrame, rates: Rates, along: str, bounds: Bounds) -> Reading:
     """The size of the misfit, then whether chance explains it, then where it is clearest."""
+    model = rates.model
     if model.exact:
         return Reading("The model is saturated: it fits every row exactly, so its residuals say nothing.")
     gap, chance = _typical(table)
@@ -38,8 +39,8 @@ def reading(table: pd.DataFrame, model: Model, along: str, bounds: Bounds) -> Re
     else:
         usual = flagged <= np.ceil(0.05 * bins) and min(overall, runs) > 0.1 and bounds == "model"
         detail = f"{outside}, and chance can explain gaps of this size."
-        return Reading(_size(table, model), "good" if usual else "neutral", detail)
-    size = _size(table, model, " over wide stretches" * (len(table) < bins))
+        return Reading(_size(table, rates), "good" if usual else "neutral", detail)
+    size = _size(table, rates, " over wide stretches" * (len(table) < bins))
     return Reading(size, "warning", f"{outside}, {verdict}. {_clearest(table, model, along)}")
 
 
@@ -89,11 +90,11 @@ def _typical(table: pd.DataFrame) -> tuple[float, float]:
     return gap, chance
 
 
-def _size(table: pd.DataFrame, model: Model, over: str = "") -> str:
+def _size(table: pd.DataFrame, rates: Rates, over: str = "") -> str:
     gap, chance = _typical(table)
-    binomial = has_trials(model.family)
+    binomial = rates.model.family.trials
     sizes = (points(gap), points(chance, unit=False)) if binomial else (formats.number(gap), formats.number(chance))
-    what = "rates" if binomial else f"means of {model.observed.name}"
+    what = "rates" if binomial else f"means of {rates.response}"
     alone = f", where chance alone gives {sizes[1]}" if 0 < chance < np.inf else ""
     return f"Observed and expected {what} typically differ by {sizes[0]}{over}{alone}."
 
@@ -104,5 +105,5 @@ def _clearest(table: pd.DataFrame, model: Model, along: str) -> str:
     reach = np.nan_to_num(np.abs(ybar) / np.maximum(limit, 1e-12 * np.abs(ybar) + 1e-300))
     row = table.iloc[int(np.argmax(reach + ~table["inside"].to_numpy()))]
     pair = row["observed"], row["expected"]
-    observed, expected = map(share, pair) if has_trials(model.family) else apart(*pair)
+    observed, expected = map(share, pair) if model.family.trials else apart(*pair)
     return f"The clearest gap is where {along} is {row['label']}: observed {observed}, expected {expected}."

@@ -13,13 +13,25 @@ from ...display.result import Result
 from ...errors import FitqError, listing, plural, unknown
 from ...limits import enforce
 from ...model import Model
-from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_draw, prediction_notes, seeded
+from ..shared.arguments import (
+    certainty_notes,
+    checked_seed,
+    has_random,
+    lazy_notes,
+    model_on,
+    needs_draw,
+    prediction_notes,
+    seeded,
+)
+from ..shared.family_traits import has_variance
 from ..shared.grouped_residuals import Bounds, MeanResiduals
 from ..shared.grouping import checked_bins
 from ..shared.labels import model_label
+from ..shared.rates import Rates
+from ..shared.sums import is_lazy
 from ..shared.wording import gathered
 from .binning import Axis, bin_residuals
-from .selectors import BinnedModel, Selectors
+from .selectors import OFFERED, BinnedModel, Selectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +60,8 @@ class BinnedResiduals(Result):
 
         `xbar`, `x_lo` and `x_hi` are the term's mean and range, and `n` is the number of observations. `ybar` is the
         mean residual, `observed` less `expected`; `se` is its standard error, and `lower` and `upper` are its band.
-        These means are weighted by any weights, whose total is `weight`. Nothing here is pooled or rounded.
+        These means are weighted by any weights or exposure, whose total is `weight`.
+        Nothing here is pooled or rounded.
         """
         tables = {one.name: one.bins.exact for one in self._models}
         return pd.concat(tables, names=["model"]) if len(tables) > 1 else self._models[0].bins.exact.copy()
@@ -64,10 +77,10 @@ class BinnedResiduals(Result):
             isinstance(each, Integral) and not isinstance(each, bool) and -size <= int(each) < size for each in chosen
         ):
             raise FitqError(f"Bins are numbered from 0 to {size - 1}, as in to_frame(), so there is no bin {bin!r}.")
-        return Axis(one.model, self.term).rows(self.n_bins, [each % size for each in chosen])
+        return Axis(Rates.of(one.model), self.term).rows(self.n_bins, [each % size for each in chosen])
 
     def describe(self) -> Sequence[Part]:
-        return Selectors(self._models, self.term, self.n_bins, self.bounds).parts()
+        return Selectors(self._models, self.term, self.n_bins).parts()
 
     def provenance(self) -> Sequence[Mapping[str, object]]:
         return [each for one in self._models for each in seeded(one.model, one.seed)]
@@ -104,9 +117,11 @@ def binned_resid(
     n_bins, seed = None if n_bins is None else checked_bins(n_bins), checked_seed(seed)
     models, binned, notes = _named(model, new_data), [], {}
     for name, each in models.items():
-        axis = Axis(each.drawn(seed) if needs_draw(each) else each, term)
-        ((n_bins, bins),) = bin_residuals(MeanResiduals(axis.model, bounds), axis, [n_bins]).items()
-        binned.append(BinnedModel(name, axis.model, bins, seed if needs_draw(each) else None))
+        residuals = MeanResiduals.of(each.drawn(seed) if needs_draw(each) else each, bounds)
+        axis, lazy = Axis(residuals.rates, term), is_lazy(each)
+        found = bin_residuals(residuals, axis, [n_bins, *OFFERED * lazy], smooth=lazy)
+        n_bins, used = next(iter(found)), seed if needs_draw(each) else None
+        binned.append(BinnedModel(name, axis.model, residuals.bounds, found[n_bins], used, found if lazy else {}))
         notes[name] = [*each.notes, *certainty_notes(each), *prediction_notes(each, seed), *_notes(axis, bounds)]
     assert n_bins is not None
     return BinnedResiduals(term, n_bins, bounds, gathered(notes), tuple(binned))
@@ -138,11 +153,15 @@ def _named(models: Any, new_data: Any) -> dict[str, Model]:
 
 
 def _notes(axis: Axis, bounds: Bounds) -> list[str]:
-    notes = []
-    if axis.term is not None and (missing := axis.missing):
+    model, notes = axis.model, lazy_notes(axis.model) if axis.variable.numbers is not None else []
+    if missing := axis.missing:
         notes.append(f"Left out {plural(missing, 'row')} where {axis.term} has no value.")
+    if axis.rates.has_exposure:
+        notes.append("Means are per unit of exposure, which is what the offset multiplies the prediction by.")
     if bounds == "empirical":
         notes.append("Empirical bands are too narrow for bins with few events, and a bin of one row has none.")
-    elif axis.model.why_not("distribution") or (axis.model.has_latent and not axis.model.in_sample):
+    elif not has_variance(model):
+        notes.append("The model's tails are too heavy to have a variance, so the bands come from each bin's residuals.")
+    elif model.why_not("distribution") or (has_random(model) and not model.in_sample):
         notes.append("The bands take their scale from the Pearson residuals, and assume independent rows.")
     return notes

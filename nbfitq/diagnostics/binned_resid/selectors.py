@@ -10,14 +10,13 @@ from ...display.disclosure import TOO_FEW
 from ...display.parts import Note, Part, Switch
 from ...errors import FitqError
 from ...model import Model
-from ..shared.family_traits import has_trials
 from ..shared.grouped_residuals import Bounds, MeanResiduals
 from . import view
 from .binning import Axis, Bins, bin_residuals
 from .reading import by_levels, reading
 
 _FITTED = "Fitted values"
-_OFFERED = (10, 20, 50, 100)
+OFFERED = (10, 20, 50, 100)
 _MOST_CHARTS = 120  # all are sent at once, so past this a term that was not asked for gets one number of bins
 
 
@@ -27,8 +26,10 @@ class BinnedModel:
 
     name: str
     model: Model
+    bounds: Bounds
     bins: Bins
     seed: int | None
+    ready: dict[int, Bins]  # for a lazy table, which showing a result must not query, every number of bins on offer
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,6 @@ class Selectors:
     models: Sequence[BinnedModel]
     term: str | None
     n_bins: int
-    bounds: Bounds
     _known: dict[tuple[BinnedModel, str | None], dict[int, Bins]] = field(default_factory=dict)
 
     def parts(self) -> list[Part]:
@@ -45,12 +45,14 @@ class Selectors:
 
     @cached_property
     def _terms(self) -> list[str | None]:
+        if any(each.ready for each in self.models):
+            return [self.term]
         names = (name for each in self.models for name in each.model.variables)
         return list(dict.fromkeys([None, *names, self.term]))
 
     @cached_property
     def _residuals(self) -> dict[BinnedModel, MeanResiduals]:
-        return {each: MeanResiduals(each.model, self.bounds) for each in self.models}
+        return {each: MeanResiduals.of(each.model, each.bounds) for each in self.models}
 
     def _counts(self, term: str | None) -> list[int]:
         """The numbers of bins to offer, with the one to start from last."""
@@ -58,13 +60,15 @@ class Selectors:
         n = asked["n"].sum()
         usual = round(n**0.5) if by_levels(asked) else self.n_bins
         first = self.n_bins if term == self.term else usual if usual <= 200 else 100
-        if term != self.term and len(self._terms) * len(self.models) * (len(_OFFERED) + 1) > _MOST_CHARTS:
+        if term != self.term and len(self._terms) * len(self.models) * (len(OFFERED) + 1) > _MOST_CHARTS:
             return [min(first, 50)]
-        return [*(count for count in _OFFERED if 5 * count <= n and count != first), first]
+        return [*(count for count in OFFERED if 5 * count <= n and count != first), first]
 
     def _every_count(self, binned: BinnedModel, term: str | None) -> dict[int, Bins]:
+        if binned.ready:
+            return binned.ready
         if (binned, term) not in self._known:
-            axis = Axis(binned.model, term)
+            axis = Axis(self._residuals[binned].rates, term)
             self._known[binned, term] = bin_residuals(self._residuals[binned], axis, self._counts(term), smooth=True)
         return self._known[binned, term]
 
@@ -94,28 +98,30 @@ class Selectors:
         panels = [self._panel(each, term, count) for each in models]
         along = "the fitted value" if term is None else term
         readings = [
-            reading(panel.table, each.model, along, self.bounds) for panel, each in zip(panels, models, strict=True)
+            reading(panel.table, self._residuals[each].rates, along, each.bounds)
+            for panel, each in zip(panels, models, strict=True)
         ]
         return [
-            *view.charts_and_readings(panels, readings, term, self.bounds == "model"),
+            *view.charts_and_readings(panels, readings, term, all(each.bounds == "model" for each in models)),
             *view.tables(panels, _label(term)),
         ]
 
     def _panel(self, binned: BinnedModel, term: str | None, count: int) -> view.Panel:
-        bins, model = self._bins(binned, term, count), binned.model
+        bins, rates = self._bins(binned, term, count), self._residuals[binned].rates
 
         def rows(chosen: list[int]) -> pd.DataFrame:
-            return Axis(model, term).rows(count, chosen, pooled=True)
+            return Axis(rates, term).rows(count, chosen, pooled=True)
 
         return view.Panel(
             name=binned.name,
-            response=model.observed.name,
+            response=rates.response,
+            per_exposure=rates.has_exposure,
             table=bins.shown,
             asked=None if by_levels(bins.exact) else count,
             pooled=len(bins.shown) < len(bins.exact),
-            percent=has_trials(model.family),
+            percent=rates.model.family.trials,
             smooth=lambda: self._every_count(binned, term)[count].smooth,
-            rows=rows,
+            rows=None if binned.ready else rows,
         )
 
 

@@ -21,12 +21,13 @@ class Panel:
 
     name: str  # empty for a model that is shown alone
     response: str
+    per_exposure: bool
     table: pd.DataFrame
     asked: int | None  # the number of bins; None for a factor
     pooled: bool
     percent: bool
     smooth: Callable[[], pd.DataFrame | None]
-    rows: Callable[[list[int]], pd.DataFrame]
+    rows: Callable[[list[int]], pd.DataFrame] | None
 
 
 def charts_and_readings(
@@ -77,8 +78,8 @@ def _chart(panel: Panel, term: str | None, domain: tuple[float, float] | None) -
     where = {"Range": "label"} if panel.asked else {"Level": "label"}
     return charts.binned(
         frame,
-        x_title="Fitted value" if term is None else term,
-        y_title="Observed − expected",
+        x_title=term or ("Fitted rate" if panel.per_exposure else "Fitted value"),
+        y_title="Observed − expected" + " rate" * panel.per_exposure,
         smooth=smooth,
         y_domain=domain,
         tooltips=where | {"Observations": "n", "Observed": "observed", "Expected": "expected", "Difference": "y"},

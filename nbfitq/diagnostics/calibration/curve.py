@@ -8,8 +8,8 @@ import pandas as pd
 from ...arrays import Array
 from ...model import Model
 from ..shared.family_traits import limits
-from ..shared.grouped_residuals import MeanResiduals, Sums
-from ..shared.grouping import Ordering, merge, row_counts
+from ..shared.grouped_residuals import MeanResiduals, Sums, by_group
+from ..shared.grouping import merge
 from ..shared.smoothing import local_lines
 
 _FINE = 100
@@ -20,22 +20,23 @@ class Curve(NamedTuple):
     exact: pd.DataFrame  # with its band
     shown: pd.DataFrame  # the same, averaged where its points rest on too few observations
     groups: pd.DataFrame  # the averages of a few groups of rows
+    mean: float  # of the responses
 
 
 def calibration_curve(model: Model) -> Curve:
-    residuals = MeanResiduals(model, "model")
-    ordering = Ordering.for_model(model.distribution.mean, model)
+    residuals = MeanResiduals.of(model)
+    ordering, sums = residuals.along(residuals.rates.predicted)
     coarse = ordering.ends(int(np.clip(np.sqrt(ordering.total) / 3, 3, 20)))
     fine = np.union1d(ordering.ends(_FINE), coarse)
-    groups = ordering.groups(fine)
-    sums = residuals.sums(groups, groups.sum(row_counts(model)))
+    sums = by_group(sums, ordering.groups(fine), ordering.totals(fine)[0])
+    mean = float((sums["expected"] + sums["residual"]).sum() / sums["weight"].sum())
     curve, coarse = _smoothed(model, sums), ordering.pooled(coarse)
     if not len(coarse):
-        return Curve(curve, curve.iloc[:0], curve.iloc[:0])
+        return Curve(curve, curve.iloc[:0], curve.iloc[:0], mean)
     merged = {name: merge(values, fine, coarse) for name, values in sums.items()}
     found = residuals.averages(merged)
     points = {"predicted": found["expected"], "observed": found["observed"], "n": merged["n"], "se": found["se"]}
-    return Curve(curve, _averaged(curve, fine, ordering.pooled(fine)), pd.DataFrame(points))
+    return Curve(curve, _averaged(curve, fine, ordering.pooled(fine)), pd.DataFrame(points), mean)
 
 
 def _averaged(curve: pd.DataFrame, fine: Array, coarse: Array) -> pd.DataFrame:
@@ -54,7 +55,8 @@ def _smoothed(model: Model, sums: Sums) -> pd.DataFrame:
     observed = np.clip(predicted + smoother @ residual, *ends)
     # Near a limit, a response that is further from it than predicted also varies more.
     swelling = [(observed - limit) / (predicted - limit) for limit in ends if np.isfinite(limit)]
-    variance = smoother**2 @ (sums["variance"] / sums["weight"] ** 2)
+    spread = sums["variance"] if "variance" in sums else sums["square"] * sums["weight"] / sums["n"]
+    variance = smoother**2 @ (spread / sums["weight"] ** 2)
     reach = _REACH * np.sqrt(variance * np.fmax.reduce(np.nan_to_num([np.ones(len(variance)), *swelling], posinf=1)))
     lower, upper = np.clip(observed - reach, *ends), np.clip(observed + reach, *ends)
     return pd.DataFrame({"predicted": predicted, "observed": observed, "lower": lower, "upper": upper, "n": sums["n"]})

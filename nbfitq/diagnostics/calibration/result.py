@@ -1,7 +1,7 @@
 """`calibration` and what it shows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,21 +11,21 @@ from ...display.disclosure import TOO_FEW
 from ...display.formats import number, p_value
 from ...display.parts import KeyFigures, Part, Reading, Stat
 from ...display.result import Result
+from ...engine import one_thread
 from ...model import Model
-from ..check.finding import Finding
-from ..check.level import level
-from ..check.link import link
-from ..check.run import run
-from ..shared.arguments import certainty_notes, checked_seed, model_on, needs_draw, prediction_notes, seeded
-from ..shared.family_traits import has_trials
+from ..shared.arguments import certainty_notes, checked_seed, lazy_notes, model_on, needs_draw, prediction_notes, seeded
+from ..shared.family_traits import has_variance
 from ..shared.labels import model_label
-from ..shared.residuals import drawn
+from ..shared.line import scale_of
+from ..shared.ranked import Ranked
+from ..shared.rates import Rates
+from ..shared.scores import auc, brier
 from ..shared.wording import points
 from . import view
 from .curve import Curve, calibration_curve
-from .measures import area_under_curve, brier_score, calibration_line, scale_of
+from .verdict import ALPHA, Verdict, verdict
 
-_ALPHA, _REACH = 0.05, 1.96
+_REACH = 1.96
 
 
 def calibration(model: Any, *, new_data: Any = None, seed: int = 0) -> "Calibration":
@@ -42,23 +42,46 @@ def calibration(model: Any, *, new_data: Any = None, seed: int = 0) -> "Calibrat
     (1.05, 0.846, 0.147)
     """
     model, seed = model_on(model, new_data), checked_seed(seed)
-    judged, observed, p = drawn(model, seed), model.observed, model.distribution.mean
-    with np.errstate(all="ignore"):
-        (intercept, slope), (intercept_se, slope_se) = (each.tolist() for each in calibration_line(judged))
-        binomial = has_trials(model.family)
-        brier, auc = (
-            f(observed.y, p, observed.importance) if binomial else None for f in (brier_score, area_under_curve)
+    judged = Rates.of(model.drawn(seed) if needs_draw(model) else model)
+    with one_thread(), np.errstate(all="ignore"):
+        ranked, curve = Ranked.of(judged), calibration_curve(judged.model)
+        scores = _scores(ranked if judged.model is model else Ranked.of(Rates.of(model)))
+        line = _line(ranked)
+    return Calibration(
+        model, seed, *line, *scores, curve, verdict(judged, curve.groups, seed), _notes(judged, model, seed, line)
+    )
+
+
+def _line(ranked: Ranked) -> tuple[float, float, float, float]:
+    if (line := ranked.points.line()) is None:
+        return np.nan, np.nan, np.nan, np.nan
+    (intercept, slope), (intercept_se, slope_se) = line.coefficients.tolist(), line.se.tolist()
+    return intercept, intercept_se, slope, slope_se
+
+
+def _scores(ranked: Ranked) -> tuple[float | None, float | None]:
+    return (brier(ranked).value, auc(ranked).value) if ranked.rates.model.family.trials else (None, None)
+
+
+def _notes(judged: Rates, model: Model, seed: int, line: Sequence[float]) -> tuple[str, ...]:
+    notes = prediction_notes(model, seed)
+    if needs_draw(model) and model.family.trials:
+        notes.append("The Brier score and AUC use the predicted random effects, which have seen these responses.")
+    if model.in_sample:
+        forced = ": the slope is near 1 by construction" * (not model.why_not("df"))
+        notes.append(
+            f"These are the rows that the model was fitted to, which hides overfitting{forced}. "
+            "Pass new_data to judge its predictions."
         )
-        curve = calibration_curve(judged)
-    findings, _ = run(_as_predictions(judged), (level, link), seed, None)
-    return Calibration(model, seed, intercept, intercept_se, slope, slope_se, brier, auc, curve, findings)
-
-
-def _as_predictions(model: Model) -> Model:
-    """The model's predictions, to be judged as they stand, however they were made."""
-    spec = replace(model.spec, predictors=(), given=model.distribution.mean, fitted_to_rows=False)
-    lacks = {**model.lacks, "distribution": reason} if (reason := model.why_not("distribution")) else model.lacks
-    return replace(model, spec=spec, estimate=None, training=None, lacks=lacks)
+    if np.isnan(line).all():
+        notes.append("There is no line, because the predictions do not vary or they separate the responses.")
+    if certain := certainty_notes(model):
+        notes.append(f"{certain[0]} The line leaves them out.")
+    if model.why_not("distribution") or not has_variance(model):
+        notes.append("The band takes its width from the residuals, and assumes that the rows are independent.")
+    if judged.has_exposure:
+        notes.append("Predictions and responses are per unit of exposure.")
+    return (*notes, *lazy_notes(model), *model.notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +97,8 @@ class Calibration(Result):
     brier: float | None
     auc: float | None
     _curve: Curve
-    _findings: tuple[Finding, ...]
+    _verdict: Verdict
+    notes: tuple[str, ...]
 
     @property
     def title(self) -> str:
@@ -88,7 +112,7 @@ class Calibration(Result):
     @property
     def p_value(self) -> float:
         """For an intercept of 0, a slope of 1 and no bend, together. It is NaN where no test holds."""
-        return min((each.adjusted for each in self._findings), default=np.nan)
+        return self._verdict.p_value
 
     @property
     def _gaps(self) -> pd.Series:
@@ -103,55 +127,39 @@ class Calibration(Result):
         return seeded(self.model, self.seed if needs_draw(self.model) else None)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        model, notes = self.model, prediction_notes(self.model, self.seed)
-        if needs_draw(model) and self.auc is not None:
-            notes.append("The Brier score and AUC use the predicted random effects, which have seen these responses.")
-        if model.in_sample:
-            notes.append(
-                "These are the rows that the model was fitted to, which hides overfitting: the slope is near 1 by "
-                "construction. Pass new_data to judge its predictions."
-            )
-        if np.isnan(self.slope):
-            notes.append("There is no line, because the predictions do not vary or they separate the responses.")
-        if certain := certainty_notes(model):
-            notes.append(f"{certain[0]} The line leaves them out.")
-        if model.why_not("distribution"):
-            notes.append("The band takes its width from the residuals, and assumes that the rows are independent.")
-        return (*notes, *model.notes)
+    def _response(self) -> str:
+        return Rates.of(self.model).response
 
     def describe(self) -> Sequence[Part]:
-        curve, response = self._curve, None if self.auc is not None else self.model.observed.name
+        curve, response = self._curve, None if self.auc is not None else self._response
         figure = TOO_FEW if curve.shown.empty else view.figure(curve.shown, curve.groups, response)
         return [self._reading(), self._figures(), figure]
 
     def _reading(self) -> Reading:
-        size = (
-            points(self.mean_gap) if self.auc is not None else f"{number(self.mean_gap)} in {self.model.observed.name}"
-        )
+        size = points(self.mean_gap) if self.auc is not None else f"{number(self.mean_gap)} in {self._response}"
         if np.isnan(self.p_value):
             return Reading(f"The curve is {size} from the diagonal on average.")
-        if self.p_value >= _ALPHA:
+        if self.p_value >= ALPHA:
             detail = (
                 f"The curve is {size} from the diagonal on average, which is within chance ({p_value(self.p_value)})."
             )
             return Reading("The responses are in line with the predictions.", "good", detail)
         detail = view.clearest_gap(self._curve.groups, self.p_value, percent=self.auc is not None)
-        if not any(each.flagged(_ALPHA) for each in self._findings):
+        if not self._verdict.matters:
             return Reading(f"Predictions are off by {size} on average: more than chance, but tiny.", "good", detail)
         if abs(self.slope - 1) > max(2 * self.slope_se, 0.05):
             detail += " The predictions are too extreme." if self.slope < 1 else " The predictions are too timid."
         return Reading(f"Predictions are off by {size} on average, which is more than chance.", "bad", detail)
 
     def _figures(self) -> KeyFigures:
-        observed, scale = self.model.observed, scale_of(self.model).name
+        scale = scale_of(self.model.family).name
         units = "" if scale == "identity" else f", {scale} scale"
         stats = [
             view.estimate("Slope", self.slope, _REACH * self.slope_se, "ideally 1"),
             view.estimate("Intercept", self.intercept, _REACH * self.intercept_se, f"ideally 0{units}"),
         ]
         if self.brier is not None:
-            rate = np.average(observed.y, weights=observed.importance)
+            rate = self._curve.mean
             stats.append(Stat("Brier score", self.brier, hint=f"{number(rate * (1 - rate))} by guessing"))
             stats.append(Stat("AUC", self.auc, digits=3, hint="0.5 by guessing"))
         return KeyFigures(stats)

@@ -20,6 +20,7 @@ from ..shared.arguments import (
     certainty_notes,
     checked_seed,
     given_draw,
+    has_random,
     needs_draw,
     prediction_notes,
     refuse_saturated,
@@ -111,7 +112,8 @@ def chisq_gof(
     if prob is not None or weights is not None:
         raise FitqError("prob and weights are for a vector of categories. A model supplies its own, so leave them out.")
     _check(model)
-    tested = given_draw(model, seed, whole_design=True) if needs_draw(model) else model
+    drawn = model.in_sample and model.has_latent  # a smooth too, since the test allows for no penalty
+    tested = given_draw(model, seed, whole_design=True) if drawn else model
     found = moments(tested)
     if found.variance < 1e-12 * max(found.mean, 1):
         raise FitqError(
@@ -122,16 +124,18 @@ def chisq_gof(
     sd = found.variance**0.5
     z = (found.chisq - found.mean) / sd
     notes = [*model.notes, *certainty_notes(model), *prediction_notes(model, seed)]
+    if drawn and not needs_draw(model):
+        notes.append(f"The test is given one draw of the smooths (seed={seed}), since it allows for no penalty.")
     if simulated := None if model.in_sample else held_out_p(model, found, seed):
         notes.append(f"Unlikely outcomes make χ² skewed, so p comes from simulation (seed={seed}) and not from z.")
-    p, used = simulated or float(2 * special.ndtr(-abs(z))), seed if simulated or needs_draw(model) else None
+    p, used = simulated or float(2 * special.ndtr(-abs(z))), seed if simulated or drawn else None
     return PearsonTest(found.chisq, found.mean, sd, found.rss, z, p, model, tuple(notes), tested, used)
 
 
 def _check(model: Model) -> None:
     model.require("distribution")
     if not model.in_sample:
-        if model.has_latent:
+        if has_random(model):
             raise FitqError(
                 "On new rows, the error in the predicted random effects adds to Pearson's χ² even if the model is "
                 "right. Use chisq_gof on the fitted rows, or hoslem_gof or calibration on the new ones."

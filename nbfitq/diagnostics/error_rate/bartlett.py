@@ -6,6 +6,7 @@ from scipy import special
 from ...arrays import Array
 from ...engine import one_thread
 from ...model import Model
+from ..shared.family_traits import is_binomial
 
 _PLENTY = 100  # events for each degree of freedom, past which the excess is not worth computing
 
@@ -14,7 +15,7 @@ def bartlett_factor(model: Model, null: Model, df: float) -> float:
     """What to divide the statistic by; 1 where the plain test at 5% would reject under 6.5% of true null models."""
     observed, p = model.observed, null.distribution.mean
     variance = observed.importance * p * (1 - p)
-    if model.has_latent or variance.sum() > _PLENTY * df:
+    if model.has_latent or not is_binomial(model.family) or variance.sum() > _PLENTY * df:
         return 1.0
     with one_thread():
         factor = 1 + (_excess(model, p, variance) - _excess(null, p, variance)) / df

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,18 @@ from ..shared.arguments import (
     certainty_notes,
     checked_seed,
     given_draw,
+    lazy_notes,
     needs_draw,
     prediction_notes,
     seeded,
     spans_intercept,
 )
 from ..shared.bands import binomial_band
-from ..shared.grouping import Ordering, checked_bins, merge, row_counts
+from ..shared.grouping import Ordering, checked_bins, merge
 from ..shared.labels import model_label
+from ..shared.rates import Rates
 from ..shared.risk_groups import pool_risk_groups
+from ..shared.sums import is_lazy, ordered
 from ..shared.wording import counted
 from . import view
 
@@ -45,6 +48,7 @@ class HosmerLemeshow(Result):
     _shown: pd.DataFrame
     _tested: Model  # with any random effects drawn
     _seed: int
+    _ready: "_Events | None"  # of a lazy table, which is not asked again
 
     @property
     def title(self) -> str:
@@ -56,10 +60,7 @@ class HosmerLemeshow(Result):
 
     def sensitivity(self, n_bins: Iterable[int] = range(6, 16)) -> pd.DataFrame:
         """The test with each of those numbers of groups, indexed by that number."""
-        lost, tables = (
-            _lost(self._tested),
-            _tables(self._tested, _ordering(self._tested), [checked_bins(each, 2) for each in n_bins]),
-        )
+        lost, tables = _lost(self._tested), (self._ready or _Events.of(self._tested)).tables(n_bins)
         found = {count: _test(table, lost, self._seed) for count, table in tables.items() if len(table) > lost}
         return pd.DataFrame(list(found.values()), pd.Index(list(found), name="n_bins"), ["chisq", "df", "p_value"])
 
@@ -89,25 +90,39 @@ def hoslem_gof(model: Any, n_bins: int = 10, *, new_data: Any = None, seed: int 
     n_bins, seed = checked_bins(n_bins, least=3), checked_seed(seed)
     model.require("distribution")
     tested = given_draw(model, seed, whole_design=False) if needs_draw(model) else model
-    ordering = _ordering(tested)
-    table = _tables(tested, ordering, [n_bins])[n_bins]
+    events = _Events.of(tested)
+    ordering, table = events.ordering, events.tables([n_bins])[n_bins]
     _refuse_uninformative(table, tested)
-    notes = (*model.notes, *certainty_notes(model), *prediction_notes(model, seed), *_notes(table, n_bins, seed))
+    notes = (
+        *model.notes,
+        *certainty_notes(model),
+        *prediction_notes(model, seed),
+        *_notes(table, n_bins, seed),
+        *lazy_notes(model),
+    )
     shown = _with_band(pool_risk_groups(table, ordering, ordering.ends(n_bins, "quantile")))
-    return HosmerLemeshow(*_test(table, _lost(tested), seed), n_bins, model, notes, table, shown, tested, seed)
+    test, ready = _test(table, _lost(tested), seed), events if is_lazy(model) else None
+    return HosmerLemeshow(*test, n_bins, model, notes, table, shown, tested, seed, ready)
 
 
-def _ordering(model: Model) -> Ordering:
-    return Ordering.for_model(model.distribution.mean, model)
+class _Events(NamedTuple):
+    """The order of the predictions, and the events at each."""
 
+    ordering: Ordering
+    events: Array
 
-def _tables(model: Model, ordering: Ordering, counts: Sequence[int]) -> dict[int, pd.DataFrame]:
-    """The groups for each number of them, from one pass over the rows."""
-    trials = row_counts(model)
-    cuts = {count: ordering.ends(count, "quantile") for count in counts}
-    fine = np.unique(np.concatenate([ordering.ends(1), *cuts.values()]))
-    sums = np.array([*ordering.totals(fine), ordering.groups(fine).sum(trials * model.observed.y)])
-    return {count: _table(*ordering.span(ends), *merge(sums, fine, ends)) for count, ends in cuts.items()}
+    @classmethod
+    def of(cls, model: Model) -> "_Events":
+        ordering, (events,) = ordered(model, model.distribution.mean, [Rates.of(model).observed])
+        return cls(ordering, events)
+
+    def tables(self, counts: Iterable[int]) -> dict[int, pd.DataFrame]:
+        """The groups for each number of them, from one pass over the rows."""
+        ordering = self.ordering
+        cuts = {count: ordering.ends(count, "quantile") for count in (checked_bins(each, 2) for each in counts)}
+        fine = np.unique(np.concatenate([ordering.ends(1), *cuts.values()]))
+        sums = np.array([*ordering.totals(fine), ordering.groups(fine).sum(self.events)])
+        return {count: _table(*ordering.span(ends), *merge(sums, fine, ends)) for count, ends in cuts.items()}
 
 
 def _table(low: Array, high: Array, n: Array, expected: Array, observed: Array) -> pd.DataFrame:
@@ -136,9 +151,9 @@ def _contributions(observed: Array, expected: Array, n: Array) -> Array:
 
 def _lost(model: Model) -> int:
     """The degrees of freedom that fitting takes: the groups' level, by an intercept, and trend, unless by an offset."""
-    if not model.in_sample or not model.spec.predictors:
+    if not model.in_sample or not model.has_coefficients:
         return 2 * model.in_sample
-    return spans_intercept(model) + (not np.ptp(model.spec.predictors[0].offset))
+    return spans_intercept(model) + (not np.ptp(model.spec.predictor().offset))
 
 
 def _sparse(table: pd.DataFrame) -> Array:

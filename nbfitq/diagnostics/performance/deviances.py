@@ -1,6 +1,7 @@
 """Each row's deviance under each model, and under the intercept-only model that they share."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from ...arrays import PerRow
 from ...errors import FitqError
 from ...model import Model
-from ..shared.comparing.refits import has_offset
+from ...model.deviance import phi_varies
+from ..shared.comparing.refits import has_offset, null_at
 from ..shared.comparing.scales import close
 from ..shared.comparing.shares import at_shape_of, baseline_of, deviance_notes, ranked_by_likelihood
 from ..shared.contenders import Contenders
+from ..shared.family_traits import is_binomial
 from ..shared.rates import exposure_of, times
 from ..shared.sums import is_lazy, totals
 
@@ -68,22 +71,25 @@ def _has_exposure(model: Model) -> bool:
 
 
 def _null_deviance(model: Model, leader: Model) -> PerRow:
-    if not model.family.exponential or has_offset(model) or is_lazy(model):
-        return _deviance(model.baseline(leader.shape))
+    is_plain = model.family.exponential and not phi_varies(leader.distribution)
+    if not is_plain or has_offset(model) or is_lazy(model):
+        return _deviance(null_at(leader, model))
     source = model.training if model.training and model.training.in_sample else model
     weight = source.observed.weights * source.observed.counts
     events, size = totals(source, times(source.observed.y, weight), weight)
     return _deviance(model, events / size, **leader.shape)  # which needs no fit
 
 
-def _deviance(model: Model, mean: PerRow = None, **shape: float) -> PerRow:
-    observed, distribution = model.observed, model.distribution
+def _deviance(model: Model, mean: float | None = None, **shape: float) -> PerRow:
+    """That of the model itself, or of one mean for every row."""
+    observed = model.observed
+    if is_binomial(model.family) and _is_zero_or_one(model):  # ten times as fast as the general form
+        return np.log(np.abs(1 - observed.y - (model.distribution.mean if mean is None else mean))) * (
+            -2 * observed.counts
+        )
     if mean is not None:
-        distribution = distribution.at(mu=mean, **shape)
-    with np.errstate(divide="ignore"):
-        if len(model.family.parameters) == 1 and model.family.trials and _is_zero_or_one(model):
-            return np.log(np.abs(1 - observed.y - distribution.mean)) * (-2 * observed.counts)  # ten times as fast
-        return times(distribution.deviance(observed.y), observed.counts)
+        model = replace(model, distribution=model.distribution.at(mu=np.full(len(observed.y), mean), **shape))
+    return times(model.deviances(), observed.counts)
 
 
 def _is_zero_or_one(model: Model) -> bool:

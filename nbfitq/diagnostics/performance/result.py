@@ -14,7 +14,7 @@ from ...engine import one_thread
 from ...errors import FitqError, listing, plural
 from ...formula import caller_scope
 from ...model import Model
-from ..shared.arguments import checked_seed, needs_draw
+from ..shared.arguments import checked_seed, has_random, needs_draw
 from ..shared.comparing.lineup import named
 from ..shared.contenders import Contenders, contenders_of
 from ..shared.labels import model_label
@@ -193,7 +193,7 @@ def _notes(judge: Judge) -> Iterator[str]:
         yield f"Calibration in the large and the slope use one draw of the random effects (seed={judge.seed})."
     if judge.cluster:
         yield f"The intervals allow for dependence within {judge.cluster}."
-    elif model.has_latent:
+    elif has_random(model):
         yield "The intervals take the rows to be independent. Name their groups with cluster=."
     if judge.signed:
         yield f"{model.observed.name} can be negative, so it has no ratio of observed to expected and no Gini index."

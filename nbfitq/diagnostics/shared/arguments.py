@@ -12,28 +12,47 @@ from ...errors import FitqError, plural
 from ...model import Model
 from ...spec import Design, Predictor, Term
 from ...spec.design import INTERCEPT
-from .family_traits import has_trials
+from .family_traits import is_binomial
+from .seen_rows import on_rows
+from .sums import extent, is_lazy, totals
 
 
 def model_on(model: Any, new_data: Any) -> Model:
     """The model on its own rows, or on held-out ones."""
     read = as_model(model)
-    return read if new_data is None else read.on(new_data)
+    return read if new_data is None else on_rows(read, new_data)
 
 
-def binomial_model_on(model: Any, new_data: Any, asker: str) -> Model:
+def events_model_on(model: Any, new_data: Any, asker: str) -> Model:
+    """A model of whether something happens, or of how often in some trials."""
     read = model_on(model, new_data)
-    if not has_trials(read.family) or len(read.family.parameters) > 1:
+    if not read.family.trials:
+        presence = f"For whether it is positive, fit I({read.observed.name} > 0) as binomial. "
         raise FitqError(
             f"{asker} is for the binomial family, and this model is {read.family.name}. "
-            "binned_resid, rmse and check work for every family."
+            f"{presence * (len(read.family.parts) > 1)}binned_resid, rmse and check work for every family."
         )
     return read
 
 
+def binomial_model_on(model: Any, new_data: Any, asker: str) -> Model:
+    read = events_model_on(model, new_data, asker)
+    if not is_binomial(read.family):
+        raise FitqError(
+            f"{asker} takes a row's trials to be independent, and under {read.family.name} they vary together. "
+            "binned_resid, calibration and check allow for that."
+        )
+    return read
+
+
+def has_random(model: Model) -> bool:
+    """Whether the model has random effects or fields. A smooth is neither."""
+    return any(term.is_random for term in model.latent_terms)
+
+
 def needs_draw(model: Model) -> bool:
     """Predicted random effects are shrunk towards the rows that they were fitted to, which biases those residuals."""
-    return model.in_sample and model.has_latent
+    return model.in_sample and has_random(model)
 
 
 def checked_seed(seed: Any) -> int:
@@ -63,8 +82,8 @@ def given_draw(model: Model, seed: int, *, whole_design: bool) -> Model:
 
 
 def spans_intercept(model: Model) -> bool:
-    design = model.spec.predictors[0].design
-    return INTERCEPT in design.names or design.basis.spans(np.ones(len(model.rows)))
+    designs = (each.design for each in model.spec.predictors if not each.is_held)
+    return all(INTERCEPT in each.names or each.basis.spans(np.ones(len(model.rows))) for each in designs)
 
 
 def refuse_saturated(model: Model, test: str) -> None:
@@ -91,7 +110,7 @@ def prediction_notes(model: Model, seed: int) -> list[str]:
         ]
     if not model.training:
         return []
-    shared = " or in the effect of a group or a place" if model.has_latent else ""
+    shared = " or in the effect of a group or a place" if has_random(model) else ""
     return [
         f"The predictions are judged as they stand: error in the fitted coefficients{shared} counts as misfit, "
         "even if the model's form is right."
@@ -101,12 +120,17 @@ def prediction_notes(model: Model, seed: int) -> list[str]:
 def certainty_notes(model: Model) -> list[str]:
     """Disclose predicted probabilities of exactly 0 or 1."""
     p = model.distribution.mean
-    if not has_trials(model.family) or (p.min() > 0 and p.max() < 1):
+    if not model.family.trials or 0 < (ends := extent(model, p))[0] <= ends[1] < 1:
         return []
     certain = (p <= 0) | (p >= 1)
-    wrong = np.count_nonzero(model.observed.y[certain] != p[certain])
-    verdict = f"the outcome contradicts it in {wrong:,}" if wrong else "the outcome agrees in all"
-    return [f"Kept {plural(certain.sum(), 'row')} with a prediction of exactly 0 or 1; {verdict} of them."]
+    kept, wrong = totals(model, certain, certain & (model.observed.y != p))
+    verdict = f"the outcome contradicts it in {wrong:,.0f}" if wrong else "the outcome agrees in all"
+    return [f"Kept {plural(kept, 'row')} with a prediction of exactly 0 or 1; {verdict} of them."]
+
+
+def lazy_notes(model: Model) -> list[str]:
+    note = "The lazy table's groups are cut on a fine grid, so their sizes are only nearly equal. Their sums are exact."
+    return [note] * is_lazy(model)
 
 
 def seeded(model: Model, seed: int | None) -> Sequence[Mapping[str, object]]:

@@ -9,7 +9,7 @@ from scipy import special
 
 from ...arrays import Array, PerRow
 from ...families import Family
-from .family_traits import has_trials, limits
+from .family_traits import is_binomial, limits
 
 _TAILS = np.array([[0.025], [0.975]])
 _HALVES = np.array([[-0.5], [0.5]])  # a whole number is outside only if the tail that includes it is under 2.5%
@@ -23,7 +23,7 @@ def binomial_band(trials: Array, mean: Array, variance: Array, third: Array | No
 
 def band(family: Family, weight: Array, mean: Array, variance: Array, zero: PerRow, whole: bool) -> Array:
     """The limits for weighted totals of a family's responses, given each total's chance of being `zero`."""
-    if has_trials(family):
+    if is_binomial(family):
         return binomial_band(weight, mean, variance, whole=whole)
     counts = family.measure == "counts"
     least, greatest = limits(family)
@@ -36,7 +36,7 @@ def band(family: Family, weight: Array, mean: Array, variance: Array, zero: PerR
     room_below = np.maximum(centre - counts * (np.asarray(zero) > 0), 1e-100) if least == 0 else np.inf
     most = weight if greatest == 1 else np.inf
     room_above = np.maximum(most - centre, 1e-100)
-    third = 2 * spread * (spread / room_below - spread / room_above) - counts * spread
+    third = 2 * spread * (spread / room_below - spread / room_above) - counts * spread * (1 - 2 * centre / most)
     if family.measure == "mixed":  # a total of few amounts is small more often than a gamma variable is
         third = third * np.array([[0.75], [1.0]])
     tails = (_TAILS - zero) / present

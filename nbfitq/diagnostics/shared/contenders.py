@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import FitqError, listing, plural
 from ...model import Model
-from .arguments import model_on
+from .arguments import has_random, model_on
 from .comparing.lineup import line_up
 from .comparing.scales import close
 from .rates import Rates
@@ -119,5 +119,5 @@ def _borrowing(rates: Rates, lender: Rates) -> Rates:
 def _flattery(model: Model) -> list[str]:
     if not model.in_sample or model.why_not("df"):  # a black box says so itself
         return []
-    effects = ", random effects included" * model.has_latent
+    effects = ", random effects included" * has_random(model)
     return [f"These are the rows that the model was fitted to{effects}, which flatters it. Pass new_data to test it."]

@@ -16,6 +16,16 @@ def has_trials(family: Family) -> bool:
     return family.trials
 
 
+def is_binomial(family: Family) -> bool:
+    """Whether a row's trials are independent, with nothing to them but their probability."""
+    return family.trials and len(family.parameters) == 1
+
+
+def least_response(family: Family) -> float:
+    """The lowest value that has a mass: 1 for counts that cannot be zero."""
+    return float(family.measure == "counts" and family.outside(np.zeros(1), 1.0)[0])
+
+
 def has_variance(model: Model) -> bool:
     """Tails can be too heavy for one."""
     return model.family.exponential or bool(np.isfinite(model.distribution.variance).all())

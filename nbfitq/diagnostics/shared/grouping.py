@@ -51,10 +51,13 @@ class Ordering:
     ordered: Array
     counts: Array | None  # in that order, where they are not all one
     heads: Array | None  # the same for `headcounts`
-    lowest: Array  # `ordered`, unless each value is the highest of a cell
+    lowest: Array  # both are `ordered`, unless each value is the mean of a cell
+    highest: Array
 
     @classmethod
-    def of(cls, values: Array, counts: PerRow = 1.0, heads: PerRow = 1.0, lowest: Array | None = None) -> "Ordering":
+    def of(
+        cls, values: Array, counts: PerRow = 1.0, heads: PerRow = 1.0, cells: tuple[Array, Array] | None = None
+    ) -> "Ordering":
         varies = [bool(np.ndim(each) or each != 1) for each in (counts, heads)]
         order = np.argsort(values) if any(varies) else slice(None)
         ordered = values[order] if any(varies) else np.sort(values)
@@ -66,13 +69,8 @@ class Ordering:
             return np.broadcast_to(take(each, order), len(values))[finite]
 
         counts, heads = (in_order(each) if vary else None for each, vary in zip((counts, heads), varies, strict=True))
-        lowest = ordered[finite] if lowest is None or lowest is values else in_order(lowest)
-        return cls(values, ordered[finite], counts, heads, lowest)
-
-    @classmethod
-    def for_model(cls, values: Array, model: Model) -> "Ordering":
-        """Of a value for each of the model's rows, with each trial counted as a row."""
-        return cls.of(values, row_counts(model), headcounts(model.observed, model.family))
+        lowest, highest = map(in_order, cells) if cells else (ordered[finite],) * 2
+        return cls(values, ordered[finite], counts, heads, lowest, highest)
 
     @cached_property
     def _reached(self) -> Array | None:
@@ -99,7 +97,7 @@ class Ordering:
 
     def span(self, ends: Array) -> tuple[Array, Array]:
         """Each group's lowest and highest value."""
-        return self.lowest[np.append(0, ends[:-1] + 1)], self.ordered[ends]
+        return self.lowest[np.append(0, ends[:-1] + 1)], self.highest[ends]
 
     def pooled(self, ends: Array) -> Array:
         """Those ends that leave every group large enough to show."""
@@ -134,9 +132,8 @@ class Ordering:
 
     def _common(self, values: Array) -> Array:
         slack = 1e-13 * np.abs(values)
-        start = np.searchsorted(self.ordered, values - slack)
-        stop = np.searchsorted(self.ordered, values + slack, "right")
-        stop = np.where(self.lowest[start] < values - slack, start, stop)  # a cell of many values
+        start = np.searchsorted(self.lowest, values - slack)
+        stop = np.searchsorted(self.highest, values + slack, "right")
         return self._heads_before(stop) - self._heads_before(start) >= FEWEST
 
     def totals(self, ends: Array) -> tuple[Array, Array]:
@@ -150,7 +147,7 @@ class Ordering:
         """The groups with those ends. To try several cuts, sum over the union of their ends and then `merge`."""
         complete = len(self.ordered) == len(self.values)
         values = self.values if complete else np.where(np.isfinite(self.values), self.values, np.inf)
-        return Partition(_locate(values, self.ordered[ends]), len(ends))
+        return Partition(locate(values, self.ordered[ends]), len(ends))
 
 
 def merge(sums: Array, fine: Array, coarse: Array) -> Array:
@@ -214,8 +211,10 @@ def checked_bins(n_bins: Any, least: int = 1) -> int:
     return int(n_bins)
 
 
-def _locate(values: Array, edges: Array, cells: int = 4096) -> Array:
+def locate(values: Array, edges: Array, cells: int = 4096) -> Array:
     """`np.searchsorted(edges, values)`, several times faster: a table over an even grid settles nearly every row."""
+    if isinstance(values, LazyColumn):
+        return np.searchsorted(edges, values)
     scale, bounds = cells / max(edges[-1] - edges[0], 1e-300), np.append(edges, np.inf)
 
     def cell(x: Array) -> Array:

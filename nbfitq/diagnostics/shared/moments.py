@@ -10,6 +10,7 @@ import numpy as np
 
 from ...arrays import Array, PerRow, total
 from ...model import Model
+from .family_traits import is_binomial
 from .grouping import repeats
 from .rates import Rates, times
 
@@ -57,7 +58,7 @@ def in_fives(sums: Sequence[PerRow]) -> list[Moments]:
 
 
 def has_independent_trials(model: Model) -> bool:
-    return model.family.trials and len(model.family.parameters) == 1 and not model.why_not("distribution")
+    return is_binomial(model.family) and not model.why_not("distribution")
 
 
 def _between_clusters(pulls: Array, clusters: Array) -> float:

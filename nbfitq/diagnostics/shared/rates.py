@@ -30,7 +30,7 @@ def times(values: PerRow, factor: PerRow) -> PerRow:
 
 @dataclass(frozen=True, eq=False)
 class Rates:
-    """All but `predicted` and `variance` add up over rows."""
+    """The per-row values, but for `predicted`, add up over rows."""
 
     model: Model
     exposure: PerRow
@@ -42,6 +42,11 @@ class Rates:
     @property
     def has_exposure(self) -> bool:
         return bool(np.ndim(self.exposure))
+
+    @property
+    def response(self) -> str:
+        """What the rates are of."""
+        return self.model.observed.name + " per unit of exposure" * self.has_exposure
 
     @cached_property
     def predicted(self) -> PerRow:

@@ -14,10 +14,10 @@ from ...display.disclosure import FEWEST, pool_levels
 from ...errors import FitqError, plural
 from ...latent import Groups
 from ...limits import enforce
-from .grouping import Ordering, Partition, by_level, checked_bins
+from .grouping import Partition, by_level, checked_bins
 from .labels import level_labels, range_labels
 from .rates import Rates
-from .sums import cells, is_lazy
+from .sums import cells, is_lazy, ordered
 from .variable import Variable
 
 _FEW_VALUES = 20  # a number with no more has a segment for each
@@ -71,8 +71,7 @@ def segments_of(rates: Rates, by: Any, bins: int | Sequence[float] | None, usual
 
 def bands_of(rates: Rates, name: str, variable: Variable, count: int | None, usual: int = 10) -> Segments:
     """Bands of about equal weight. Unless a count is given, a number with few values has a segment for each."""
-    found = cells(rates.model, [rates.weight, rates.heads], [variable.numbers])
-    ordering = Ordering.of(found.high, found.sums[0], found.sums[1], found.low)
+    ordering, _ = ordered(rates.model, variable.numbers, counts=rates.weight)
     last = np.flatnonzero(np.diff(ordering.ordered, append=np.inf))
     if count is None and len(last) <= _FEW_VALUES and np.array_equal(*ordering.span(last)):
         values = ordering.ordered[last]
@@ -81,7 +80,7 @@ def bands_of(rates: Rates, name: str, variable: Variable, count: int | None, usu
     ends = ordering.pooled(ends) if len(ordering.pooled(ends)) else ends[-1:]
     low, high = map(variable.shown, ordering.edges(ends, variable.roundest))
     labels = range_labels(low, high, percent=not name and rates.model.family.trials)
-    between = (ordering.ordered[ends[:-1]] + ordering.lowest[ends[:-1] + 1]) / 2
+    between = (ordering.highest[ends[:-1]] + ordering.lowest[ends[:-1] + 1]) / 2
     return _cut(rates, name, variable.numbers, between, _distinct(labels), banded=True)
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from ...adapters.lazy import LazyColumn, LazyRows
 from ...arrays import Array, PerRow, total
 from ...model import Model
+from .grouping import Ordering, headcounts, row_counts
 
 FINE, COARSE = 1024, 24  # cells to each e-fold of a number, and an eighth of those across its range
 _CROWDED = 2.0  # a cell of several values may hold this share of the rows, over the fineness
@@ -38,6 +39,19 @@ def cells(
         return _aggregated(model.rows, values, along, by, fineness)
     first = along[0] if along else np.empty(0)
     return Cells(list(values), list(by), first, first)
+
+
+def ordered(
+    model: Model, numbers: PerRow, values: Sequence[PerRow] = (), counts: PerRow = None
+) -> tuple[Ordering, list[PerRow]]:
+    """The order of the `cells` along some numbers, and their sums. By default, rows count by their trials."""
+    counts, heads = row_counts(model) if counts is None else counts, headcounts(model.observed, model.family)
+    if not is_lazy(model):
+        return Ordering.of(numbers, counts, heads), list(values)
+    found = cells(model, [counts, heads, counts * numbers, *values], [numbers])
+    counts, heads, moment, *sums = found.sums
+    means = np.clip(moment / counts, found.low, found.high)
+    return Ordering.of(means, counts, heads, (found.low, found.high)), sums
 
 
 def totals(model: Model, *values: PerRow) -> list[float]:

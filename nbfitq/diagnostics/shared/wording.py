@@ -30,6 +30,10 @@ def share(probability: float) -> str:
     return _two_figures(100 * probability) + "%" if 0 < probability < 0.01 else formats.percent(probability)
 
 
+def threshold_text(threshold: float) -> str:
+    return f"{100 * threshold:.10g}%"
+
+
 def percent_digits(shares: pd.Series) -> int:
     """The decimals that give a typical one of these percentages two figures."""
     typical = 100 * np.median(np.minimum(shares, 1 - shares))

@@ -12,9 +12,8 @@ from scipy import stats
 
 import nbfitq as fq
 from nbfitq.display.parts import Figure, Reading, Table, children
-from nbfitq.families import FAMILIES
 from tests.diagnostics.logistic_data import birthwt, given, logistic, low_weight, mixed, simulated, three_ways
-from tests.simulate import distribution, fit
+from tests.simulate import EVERY, distribution, fit
 
 
 def shown(parts, kind):
@@ -69,12 +68,12 @@ def test_a_band_for_counts_leaves_at_most_its_share_in_each_tail(family, mean):
     assert high < exact.ppf(0.975) + 1.1 and low > exact.ppf(0.025) - 1.1
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", EVERY)
 def test_a_true_model_of_any_family_keeps_its_bins_inside(name):
     rng = np.random.default_rng(0)
     x = rng.normal(size=6000)
     truth = distribution(name, x - 3 if name == "binomial" else x / 2 - 1)
-    truth = truth.at(presence=0.15) if "presence" in truth.values else truth
+    truth = truth.at(presence=0.15) if truth.family.factorises else truth
     truth = truth.at(phi=1.2) if truth.family.noise_in_log and "Q" not in truth.values else truth
     model = fit("y ~ x", pd.DataFrame({"x": x, "y": truth.sample(rng)}), name)
     assert 0.93 <= fq.binned_resid(model, n_bins=600).share_inside < 1

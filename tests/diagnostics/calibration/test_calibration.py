@@ -45,7 +45,7 @@ def test_a_true_model_is_calibrated(family, fitted):
     design = Design("", 3000, 1, family, f"0.5 + {PLAIN}")
     found = fq.calibration(fitted(design)[0])
     assert found.slope == pytest.approx(1, abs=0.05) and found.p_value > 0.002
-    assert (found.auc is None) == (family != "binomial")
+    assert (found.auc is None) == (not FAMILIES[family].trials)
 
 
 def test_overconfident_predictions():

@@ -83,7 +83,7 @@ def test_a_mixed_model_is_tested_given_a_draw_and_only_on_its_own_rows():
     fits = [mixed(100, 8, seed) for seed in range(20)]
     assert sum(fq.chisq_gof(model).p_value < 0.05 for model, _ in fits) <= 3
     with pytest.raises(fq.FitqError, match="random effects"):
-        fq.chisq_gof(fits[0][0], new_data=fits[0][1])
+        fq.chisq_gof(fits[0][0], new_data=fits[1][1])
 
 
 def test_given_predictions_have_exact_moments_and_a_skewed_tail():

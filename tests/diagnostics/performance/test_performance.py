@@ -13,6 +13,7 @@ from sklearn import metrics
 
 import nbfitq as fq
 from tests import simulate
+from tests.diagnostics.insurance_data import policies
 
 
 def row(*models, **options):
@@ -28,15 +29,6 @@ def pima():
     train = dataset("MASS", "Pima.tr")
     small, large = (fq.fit(f"type ~ {terms}", train, "binomial") for terms in ("glu", "glu + bmi + age"))
     return small, large, dataset("MASS", "Pima.te")
-
-
-def policies(rows=400, seed=0):
-    rng = np.random.default_rng(seed)
-    data = pd.DataFrame(
-        {"x": rng.normal(size=rows), "years": rng.uniform(0.1, 2, rows), "g": rng.integers(3, size=rows)}
-    )
-    data["claims"] = rng.poisson(data["years"] * np.exp(0.6 * data["x"] - 0.5))
-    return data.assign(rate=data["claims"] / data["years"])
 
 
 def test_against_proc_and_rms(pima):

@@ -72,6 +72,11 @@ class Ordering:
         lowest, highest = map(in_order, cells) if cells else (ordered[finite],) * 2
         return cls(values, ordered[finite], counts, heads, lowest, highest)
 
+    @classmethod
+    def for_model(cls, values: Array, model: Model) -> "Ordering":
+        """Of a value for each of the model's rows, with each trial counted as a row."""
+        return cls.of(values, row_counts(model), headcounts(model.observed, model.family))
+
     @cached_property
     def _reached(self) -> Array | None:
         return None if self.counts is None else np.cumsum(self.counts)

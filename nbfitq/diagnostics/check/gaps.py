@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ...arrays import Array
 from ...display import charts
@@ -39,9 +38,8 @@ class Gaps:
 
     @classmethod
     def of(cls, sub: Submodel, groups: Partition) -> "Gaps":
-        rows = len(groups.codes)
-        marks = sparse.csc_array((np.ones(rows), groups.codes, np.arange(rows + 1)), (groups.size + 1, rows))
-        return cls(*(marks @ sub.totals)[:-1].T)
+        sizes = groups.sum().astype(float)
+        return cls(*(groups.sum(each) if np.ndim(each) else each * sizes for each in sub.totals))
 
     def each(self, change: Callable[[Array], Array]) -> "Gaps":
         return Gaps(*map(change, vars(self).values()))

@@ -83,7 +83,7 @@ class Moments:
     ) -> Array:
         """Those of `_OWN`; the scores of what sets the mean, under smooth weights; and the scores of the shape."""
         rank, spread = self.ranks[codes], mean_square(*span) - 1
-        zeros = (y == 0) - distribution.mass(np.zeros(len(y)))
+        zeros = (y == 0) - chance_of_zero(distribution)
         score = (y - distribution.mean) / np.sqrt(distribution.variance) if self.scores.pearson else scores["mu"]
         tilts = [score, score * rank, score * rank * rank, score * rank * rank * rank]
         for name in (name for name in scores if name not in ("mu", *self.free)):
@@ -91,6 +91,15 @@ class Moments:
                 [scores[name], scores[name] * rank] if self.scores.linear[name].matrix.shape[1] > 1 else [scores[name]]
             )
         return np.array([spread, spread * rank, *_legendre(*span), zeros, *tilts, *map(scores.get, self.free)])
+
+
+def chance_of_zero(distribution: Distribution) -> PerRow:
+    family, zeros = distribution.family, np.zeros(len(distribution.mean))
+    if family.measure == "continuous" or family.outside(zeros[:1], 1.0)[0]:
+        return 0.0
+    if family.measure == "mixed":
+        return distribution.mass(zeros)
+    return np.exp(family.kernel(zeros, family.working(distribution.values), distribution.weights))  # the quicker way
 
 
 def mean_square(below: Array, upto: Array) -> Array:

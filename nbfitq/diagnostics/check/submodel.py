@@ -18,7 +18,7 @@ from ...spec import Matrix, Observations, Predictor, Term
 from ..shared.grouping import Partition, by_value, headcounts
 from ..shared.residuals import Coordinates, Residuals
 from ..shared.variable import Variable
-from .moments import Moments, mean_square
+from .moments import Moments, chance_of_zero, mean_square
 from .request import Request
 from .scores import Directions, Linear, Scores
 
@@ -186,19 +186,19 @@ class Submodel:
         return by_value(self.distribution.mean * (self.observed.weights if is_rate else 1), FINE, self.observed.counts)
 
     @cached_property
-    def totals(self) -> Array:
+    def totals(self) -> tuple[PerRow, ...]:
         """Per row: its count, headcount and importance; then what the parameter governs, its mean and its variance."""
         weights = self.observed.weights if self.governs == "mean" else 1.0
         importance, (seen, mean, variance) = self.observed.counts * weights, self._governed()
         sums = importance * seen, importance * mean, importance * weights * variance
-        return np.column_stack(np.broadcast_arrays(self.observed.counts, self.heads, importance, *sums))
+        return self.observed.counts, self.heads, importance, *sums
 
     def _governed(self) -> tuple[Array, PerRow, PerRow]:
         y, each = self.observed.y, self.distribution
         if self.governs == "spread":
             return self.squares, 1.0, 2.0
         if self.governs == "zeros":
-            chance = each.mass(np.zeros(len(y)))
+            chance = chance_of_zero(each)
             return y == 0, chance, chance * (1 - chance)
         if not self.wild:
             return y, each.mean, each.variance

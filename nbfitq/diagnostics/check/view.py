@@ -63,7 +63,7 @@ class Page:
                 Column("for", "For"),
                 Column("call", "Call", "code"),
             ],
-            caption="Each is already fitted, in result.remedies. A plainer one leads where the gains are close.",
+            caption="Each is already fitted, in result.remedies. Where the gains are close, the plainer one leads.",
             index="Remedy",
             best=next(iter(named)),
             details=lambda name: self._checked(named[name]),

@@ -22,6 +22,16 @@ def test_the_gain_is_the_fall_in_aic_and_the_call_gives_the_remedy(quine):
         assert eval(remedy.call, {"model": model}).aic == pytest.approx(result.remedies[remedy.name].aic)
 
 
+def test_a_click_on_a_remedy_gives_its_model_and_its_check(quine):
+    result = fq.check(fq.fit("Days ~ Eth + Sex + Age + Lrn", quine, "poisson"))
+    widget = result.widget()
+    store = widget._page.store
+    key = next(key for key, part in store.parts.items() if getattr(part, "index", None) == "Remedy")
+    widget.chosen_row = {"table": key, "row": 0}
+    assert widget.selected is result.remedies["nbinom2"]
+    assert "No problem found" in store.on_demand[f"{key}.0"]()
+
+
 def test_the_verdict_fits_nothing(quine, monkeypatch):
     model = fq.fit("Days ~ Eth", quine, "poisson")
     monkeypatch.setattr(type(model), "fit", None)

@@ -121,6 +121,7 @@ class Columns(dict):
             "g": lambda: np.arange(rows) % groups,
             "level": lambda: rng.normal(size=groups)[self["g"]],
             "slope": lambda: rng.normal(size=groups)[self["g"]],
+            "site": lambda: rng.normal(size=groups)[self["g"]],
             "t": lambda: np.arange(rows) // groups,
             "series": lambda: ar1(rng, self["t"], self["g"]),
             "exposure": lambda: rng.uniform(0.1, 2, rows),
@@ -195,6 +196,7 @@ PLAIN, WEAK, FACTORS = "0.5*x - 0.3*z", "0.2*(x + z + w)", "0.3*a - 0.4*b"
 FIELD = "x + spatial(X, Y, cutoff=0.08)"
 NAMED = {"extra": ("w", "a", "g", "X", "Y"), "options": {"columns": ["w", "a", "g"]}}
 
+SITES = {"extra": ("slope",), "options": {"columns": "slope"}}
 TIMED = {"extra": ("t", "g"), "groups": 20, "options": {"time": "t"}}
 
 TRUE = {
@@ -278,6 +280,7 @@ TRUE = {
         Design("100 groups of 8", 800, 500, "binomial", f"-0.5 + {PLAIN} + level", "x + z + (1 | g)", groups=100),
         Design("2,000 groups of 3", 6000, 200, "binomial", f"-1 + {PLAIN} + 1.5*level", "x + z + (1 | g)", groups=2000),
         Design("50 groups of 6", 300, 400, "poisson", f"0.5 + {PLAIN} + 0.7*level", "x + z + (1 | g)"),
+        Design("a predictor of the groups", 300, 400, "poisson", "1 + 0.4*site + 0.5*level", "site + (1 | g)", **SITES),
         Design("random slopes", 300, 400, "gaussian", f"{PLAIN} + level + 0.5*slope*x", "x + z + (x | g)", groups=30),
         Design("field", 500, 200, "binomial", "0.5*x + field", FIELD),
         Design("field", 500, 200, "poisson", "0.5 + 0.5*x + 0.5*field", FIELD),
@@ -328,6 +331,12 @@ FAULTY = [
         "exposure to the power 0.7",
         *(1000, 200, "poisson", f"{PLAIN} + 0.7*log(exposure)", "x + z + offset(log(exposure))"),
         finds=("exposure",),
+    ),
+    Design(
+        "missing predictor of the groups",
+        *(300, 200, "poisson", f"1 + {PLAIN} + 0.4*site + 0.5*level", "x + z + (1 | g)"),
+        options={"columns": "site"},
+        finds=("group level",),
     ),
     Design("too small a basis", 1000, 200, "gaussian", "0.5*sin(35*u) + u", "s(u)", finds=("mean", "u")),
     Design(

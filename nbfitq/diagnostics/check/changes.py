@@ -111,7 +111,7 @@ def other_links(sub: Submodel) -> Iterator[Change]:
         if name in own and name != sub.link.name:
             given = tuple((links | {sub.predictor.parameter: name}).values())
             label = f"{sub.name}: {name} link" if sub.name else f"{name} link"
-            yield Change(label, link=given if len(given) > 1 else name, handicap=2 * (name != own[0]))
+            yield Change(label, link=given if len(given) > 1 else name, handicap=6 * (name != own[0]))
 
 
 def _own_terms(sub: Submodel, name: str) -> list[str]:

@@ -21,7 +21,7 @@ _WITHIN = 0.01  # of a predictor's variance, that must lie within the groups
 
 
 def slopes(sub: Submodel) -> Iterator[Outcome]:
-    groupings = [term for term in _groupings(sub) if term.units >= _FEWEST_GROUPS]
+    groupings = [term for term in groupings_of(sub) if term.units >= _FEWEST_GROUPS]
     if groupings and len(sub.variables) > _MOST_PREDICTORS:
         yield Skipped("random slope", f"it is tried for up to {_MOST_PREDICTORS} predictors")
         return
@@ -46,7 +46,7 @@ def slopes(sub: Submodel) -> Iterator[Outcome]:
         )
 
 
-def _groupings(sub: Submodel) -> list[Groups]:
+def groupings_of(sub: Submodel) -> list[Groups]:
     return [term for term in sub.latent if isinstance(term, Groups)]
 
 
@@ -82,8 +82,8 @@ def _with_slope(sub: Submodel, term: Groups, x: str) -> list[Change]:
 
 def normality(sub: Submodel) -> Iterator[Outcome]:
     """A draw of the effects given the data is a sample from their own distribution, if the model is right."""
-    for term in _groupings(sub):
-        effects = sub.model.estimated.effects[_place(sub, term)][:, 0]
+    for term in groupings_of(sub):
+        effects = drawn_effects(sub, term)
         if term.units < _FEWEST_FOR_SHAPE or not np.ptp(effects) > 0:
             continue
         z = np.sort((effects - effects.mean()) / effects.std(ddof=1))
@@ -103,10 +103,11 @@ def normality(sub: Submodel) -> Iterator[Outcome]:
         )
 
 
-def _place(sub: Submodel, term: Groups) -> int:
-    """Among all the model's latent terms. Two predictors can hold the same one."""
+def drawn_effects(sub: Submodel, term: Groups) -> Array:
+    """Each group's first. Two predictors can hold the same term, each with its own effects."""
     held = [(predictor, each) for predictor in sub.model.spec.predictors for each in predictor.latent]
-    return next(n for n, (predictor, each) in enumerate(held) if predictor is sub.predictor and each is term)
+    place = next(n for n, (predictor, each) in enumerate(held) if predictor is sub.predictor and each is term)
+    return sub.model.estimated.effects[place][:, 0]
 
 
 def _shapiro_francia(misfit: float, size: int) -> float:

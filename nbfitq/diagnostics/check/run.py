@@ -17,6 +17,7 @@ from .distribution import distribution, two_values
 from .draws import Series, most_draws
 from .exposure import exposure
 from .finding import Finding, Outcome, Skipped, adjust
+from .group_level import group_level
 from .interaction import interaction
 from .level import level, shifts
 from .link import link
@@ -31,8 +32,8 @@ from .submodel import Submodel, submodels
 from .zeros import zeros
 
 Checker: TypeAlias = Callable[[Submodel], Iterator[Outcome]]
-_OF_MEAN: tuple[Checker, ...] = (level, shifts, exposure, mean, link, interaction, slopes)
-_OF_EACH_PREDICTOR = (level, shifts, exposure, mean, interaction, slopes, normality)
+_OF_MEAN: tuple[Checker, ...] = (level, shifts, exposure, mean, group_level, link, interaction, slopes)
+_OF_EACH_PREDICTOR = (level, shifts, exposure, mean, group_level, interaction, slopes, normality)
 _OF_SHAPE: tuple[Checker, ...] = (dispersion, zeros, spread, distribution, outliers)
 RESIDUAL_CHECKS: tuple[Checker, ...] = (spatial, *_OF_SHAPE)
 # In the order in which to mend them: a fault that is earlier here can cause the later ones.

@@ -14,6 +14,7 @@ from ..shared.grouping import Partition, by_level
 from .changes import adding, grouping_of, written
 from .clusters import bounded_residuals, cluster_sd, cluster_sums, cluster_test, cluster_tiny
 from .finding import Finding, Outcome, Skipped
+from .random_effects import groupings_of
 from .submodel import Submodel
 
 _FEWEST_PAIRS = 8
@@ -23,7 +24,7 @@ def serial(sub: Submodel) -> Iterator[Outcome]:
     if (name := sub.request.time) is None:
         return
     times = by_level(sub.variable(name).values)[0]
-    groupings = [term for term in sub.latent if isinstance(term, Groups) and name not in term.variables]
+    groupings = [term for term in groupings_of(sub) if name not in term.variables]
     found = [_shared(sub, name, times), *(_successive(sub, name, times, term) for term in (None, *groupings))]
     yield from filter(None, found)
     if not any(found):

@@ -50,7 +50,8 @@ class Page:
             return reading
         left = [each.label for each in problems(self.after(best), self.alpha)]
         outcome = f", though it still fails on {listing(left, 3)}" if left else " and passes every check"
-        return Reading(reading.text, "bad", f"{best.name} is {_better(best)}{outcome}.")
+        subject = best.name if best.change.family else f"With {best.name}, the model"
+        return Reading(reading.text, "bad", f"{subject} is {_better(best)}{outcome}.")
 
     def _remedies(self) -> Table:
         named = {each.name: each for each in self.trial.remedies[:_MOST_REMEDIES]}
@@ -153,7 +154,7 @@ def _next_steps(finding: Finding, trial: Trial) -> Sequence[Text]:
 
 def _better(remedy: Remedy) -> str:
     if not remedy.gain > 0:
-        return "the model for such a response"
+        return "the family for such a response"
     gain = number(remedy.gain, 0 if remedy.gain >= 10 else 1)
     return f"{gain} AIC better" if remedy.model.in_sample else f"better by {gain} in deviance on these rows"
 

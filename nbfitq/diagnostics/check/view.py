@@ -107,7 +107,7 @@ def findings_frame(findings: Sequence[Finding], alpha: float, trial: Trial = _UN
         (
             *(each.check, each.term, each.part, each.p_value, each.adjusted),
             *(each.flagged(alpha), _state(each, alpha) == "tiny", each.size),
-            next((step.code or step.text for step in _next_steps(each, trial) if each.flagged(alpha)), ""),
+            next((step.code or step.text for step in next_steps(each, trial) if each.flagged(alpha)), ""),
         )
         for each in findings
     ]
@@ -141,10 +141,10 @@ def _details(finding: Finding, alpha: float, trial: Trial) -> list[Part]:
     state, p = _state(finding, alpha), finding.adjusted
     size = f"{finding.size} That is {_JUDGED[state]} (adjusted {p_value(p)})." if p >= 0 else finding.size
     figure = [finding.figure] if finding.figure else []
-    return [Text(size), *figure, *(_next_steps(finding, trial) if state == "problem" else ())]
+    return [Text(size), *figure, *(next_steps(finding, trial) if state == "problem" else ())]
 
 
-def _next_steps(finding: Finding, trial: Trial) -> Sequence[Text]:
+def next_steps(finding: Finding, trial: Trial) -> Sequence[Text]:
     """Rows that are far out are worth a look even if another family would take them in."""
     if (remedy := trial.best_for(finding)) is None:
         return finding.advice

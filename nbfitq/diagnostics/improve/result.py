@@ -17,7 +17,7 @@ from ..check import Check
 from ..check.finding import problems
 from ..check.request import Request
 from ..check.result import checked_seconds
-from ..check.view import findings_table, verdict
+from ..check.view import findings_table, next_steps, verdict
 from ..shared.arguments import checked_seed
 from ..shared.labels import model_label
 from ..shared.residuals import find_coordinates
@@ -94,7 +94,8 @@ class Improvement(Result):
         check = self.check
         left = problems(check.findings, check.alpha)
         if not self.steps and left:
-            return Reading(f"No change helps, though {left[0].clause}.", "bad", left[0].size)
+            helps = "is confirmed on held-out rows" if self.unconfirmed else "that was tried helps"
+            return Reading(f"No change {helps}, though {left[0].clause}.", "bad")
         if not self.steps:
             found = verdict(check.model, check.findings, check.alpha)
             return Reading(f"Nothing was changed. {found.text}", found.tone)
@@ -129,8 +130,8 @@ class Improvement(Result):
     def _last_check(self) -> list[Part]:
         check = self.check
         left = problems(check.findings, check.alpha)[:1]
-        words = [part for each in left for part in (Text(each.size), *each.advice)]
-        return [*words, findings_table(check.findings, check.alpha)] if check.findings else []
+        words = [part for each in left for part in (Text(each.size), *next_steps(each, check.trial))]
+        return [*words, findings_table(check.findings, check.alpha, check.trial)] if check.findings else []
 
 
 def improve(

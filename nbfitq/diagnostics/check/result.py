@@ -1,7 +1,7 @@
 """`check` and its result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -42,8 +42,10 @@ class Check(Result):
         return cls(model, findings, request, seed, seconds, tuple(notes))
 
     def __getstate__(self) -> dict[str, object]:
-        """With its remedies, since a pickled model lacks the columns to fit them from."""
-        return vars(self) | {"trial": self.trial}
+        """With its remedies and their checks, which need columns that a pickled model lacks; without coordinates."""
+        for remedy in self.trial.remedies[: view.MOST_REMEDIES]:
+            self.after(remedy)
+        return vars(self) | {"request": replace(self.request, coordinates=None)}
 
     @property
     def title(self) -> str:

@@ -14,7 +14,7 @@ from .evidence import shortage
 from .finding import Finding, by_priority, problems
 from .remedies import Remedy, Trial
 
-_MOST_REMEDIES = 5
+MOST_REMEDIES = 5
 _JUDGED = {"problem": "more than chance", "tiny": "significant, but tiny", "passed": "within chance"}
 _TONES: dict[str, Tone] = {"problem": "bad", "tiny": "warning", "passed": "good"}
 _UNTRIED = Trial()
@@ -54,7 +54,7 @@ class Page:
         return Reading(reading.text, "bad", f"{subject} is {_better(best)}{outcome}.")
 
     def _remedies(self) -> Table:
-        named = {each.name: each for each in self.trial.remedies[:_MOST_REMEDIES]}
+        named = {each.name: each for each in self.trial.remedies[:MOST_REMEDIES]}
         rows = [(each.gain, each.answers[0].label, each.call) for each in named.values()]
         gain = "AIC gain" if self.model.in_sample else "Deviance saved"
         return Table(

@@ -137,6 +137,13 @@ def test_a_quasi_model_gets_words_and_no_fit(fitted):
     assert not result.remedies and "freer curve" in repr(result) and "No remedy was tried" in result.notes[0]
 
 
-def test_remedies_survive_pickling(fitted):
-    model, _ = fitted(Design("", 300, 1, "gaussian", "x + w", "x"))
-    assert "w" in pickle.loads(pickle.dumps(fq.check(model, "w"))).remedies
+def test_a_pickle_has_the_remedies_and_no_coordinates(fitted):
+    model, data = fitted(Design("", 300, 1, "gaussian", "x + w", "x", extra=("z", "X", "Y")))
+    stored = pickle.dumps(result := fq.check(model, ["w", "z"]))
+    assert "w" in pickle.loads(stored).remedies and repr(pickle.loads(stored)) == repr(result)
+    assert data["X"][0].tobytes() not in stored
+
+
+def test_a_serial_correlation_gets_a_time_term(fitted):
+    design = Design("", 150, 1, "gaussian", "x + 2*series", "x", groups=1)
+    assert next(iter(fq.check(fitted(design)[0], time="t").remedies)) in ("ar1(t)", "rw(t)")

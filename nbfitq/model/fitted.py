@@ -166,7 +166,7 @@ class Fitted:
     def conditional_loglik(self) -> float:
         """The log-likelihood given the predicted random effects."""
         self.require("likelihood")
-        return self.observed.total(self.distribution.log_density(self.observed.y))
+        return self.observed.total(self._log_densities())
 
     @property
     def loglik(self) -> float:
@@ -178,7 +178,14 @@ class Fitted:
         """Of each row. On held-out rows, it allows for what is not known of their random effects and fields."""
         if self.training and self.has_random:
             return log_predictive(self.spec, self.estimated)
-        return self.distribution.log_density(self.observed.y)
+        return self._log_densities()
+
+    def _log_densities(self) -> Array:
+        own, y = self.distribution, self.observed.y
+        if self.estimate or self.family.measure == "continuous":
+            return own.log_density(y)
+        # A family keeps its mean off its limits, but a given prediction of exactly 0 or 1 rules the rest out.
+        return np.where((own.variance == 0) & (y != own.mean), -np.inf, own.log_density(y))
 
     @property
     def df(self) -> float:

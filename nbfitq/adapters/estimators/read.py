@@ -73,6 +73,7 @@ def from_estimator(
         raise FitqError(_NO_OFFSET)
     others = [each for each in (y, weights, freq_weights, offset) if isinstance(each, str)]
     calls = Calls(estimator, Features() if table is None else features_of(estimator, X, table, others), kind.link)
+    shown = Features() if table is None else features_of(estimator, X, table, others, with_dropped=True)
 
     dataset = Dataset(table)
     response, caveats = _response(dataset, dataset.add(y, "y"), kind, step)
@@ -91,7 +92,6 @@ def from_estimator(
         model = _model(spec, calls, kind, is_plain, caveats)
     if is_plain or not in_sample or table is None or not can_relearn(estimator, step):
         return model
-    shown = features_of(estimator, X, table, others, with_dropped=True)
     return replace(model, learner=EstimatorLearner(calls, shown, model.source, caveats, offset is not None))
 
 

@@ -12,7 +12,7 @@ from ...model import Model
 from ...spec import Predictor, Spec
 from .nesting import predictor_or_constant
 
-_SEPARATED = "A coefficient has no finite estimate, so Wald's test has no meaning. Use ΔAIC."
+_SEPARATED = "A coefficient has no finite estimate, so Wald's test has no meaning. Use ΔAIC, or cov='model'."
 _SINGULAR = "The covariance is singular, as with fewer clusters than coefficients to test. Use more clusters."
 
 

@@ -39,6 +39,8 @@ class LazyScores:
                 "each model's predictions in a column of it, and pass the one table to every from_predictions."
             )
         deviances, notes = deviances_of(contenders)
+        if len(deviances) < len(models):
+            raise FitqError(" ".join(notes))
         return cls(contenders, deviances, [*contenders.remarks, *notes])
 
     @property

@@ -35,7 +35,7 @@ class Gains:
     def clear(self) -> pd.DataFrame:
         """The differences that are beyond chance: first those that the reference loses, and the strongest first."""
         found = self.frame[self.frame["p_adjusted"] < 0.05]
-        return found.iloc[np.lexsort([-(found["gain"] / found["se"]).abs(), found["gain"] < 0])]
+        return found.iloc[np.lexsort([found["p_value"], found["gain"] < 0, np.isfinite(found["gain"])])]
 
 
 def gains_of(losses: Losses, by: Any, best: str | None) -> Gains:
@@ -126,6 +126,7 @@ def _between_clusters(gain: Array, size: PerRow, pool: Array, clusters: Array, p
 
 def _tested(gain: Array, se: Array, df: Array) -> dict[str, Array]:
     reach, p_value = special.stdtrit(df, 0.975) * se, 2 * special.stdtr(df, -np.abs(gain / se))
+    p_value = np.where(np.isinf(gain), 0.0, p_value)  # one of the two rules out what was observed
     return {"se": se, "lower": gain - reach, "upper": gain + reach, "p_value": p_value}
 
 

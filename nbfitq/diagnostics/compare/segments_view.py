@@ -1,5 +1,6 @@
 """How the segments of a comparison are shown."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -34,6 +35,8 @@ def _finding(gains: Gains) -> str:
         return f"In none of {tried} does a model differ from {reference!r} beyond chance."
     (by, segment, rival), row = clear.index[0], clear.iloc[0]
     size = f"by {number(abs(row['gain']))} in {LABELS[gains.column]} (standard error {number(row['se'])})"
+    if math.isinf(row["gain"]):
+        return f"Where {by} is {segment}, {(rival if row['gain'] < 0 else reference)!r} rules out what was observed."
     if row["gain"] > 0:
         return f"{rival!r} beats {reference!r} where {by} is {segment}, {size}. That allows for trying {tried}."
     lead = f"It leads {rival!r} most clearly where {by} is {segment}, {size}."

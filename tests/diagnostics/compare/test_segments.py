@@ -94,3 +94,11 @@ def test_lazy_predictions_need_one_table_and_held_out_rows_to_be_ranked(policies
         fq.compare(both(lazy)["young"], both(policies)["north"])
     fitted_here = fq.compare(both(lazy, in_sample=True))
     assert fitted_here.best is None and "cannot rank" in repr(fitted_here)
+
+
+def test_a_prediction_that_rules_out_a_response_loses_infinitely(policies):
+    table = fq.compare(
+        both(policies.assign(north=policies.north.mask(policies.index == policies.y.idxmax(), 0))), by="age"
+    )
+    assert table.to_frame().loglik["north"] == -np.inf and np.isinf(table.segments().gain).sum() == 1
+    assert "'north' rules out what was observed" in table._repr_html_().replace("&#39;", "'")

@@ -96,3 +96,10 @@ def test_observed_over_expected_uses_the_mean_of_the_response(family):
     rows = simulate.table(family).eval("y = y + 5" if family == "student" else "y = y")
     result = fq.cross_validate(m=simulate.fit("y ~ x; phi ~ z", rows, family), folds=2)
     assert result.to_frame().observed_expected.iloc[0] == approx(rows.y.sum() / result.predictions.m.sum())
+
+
+@pytest.mark.parametrize("features", [X, X.to_numpy()])
+def test_a_response_given_beside_the_features_is_not_one_of_them(features):
+    estimator = Ridge(30).fit(X.to_numpy(), ROWS.y)
+    result = fq.cross_validate(m=fq.from_estimator(estimator, features, ROWS.y.to_numpy()), folds=ROWS.half.to_numpy())
+    assert_allclose(result.predictions.m, cross_val_predict(estimator, X, ROWS.y, cv=SPLIT))

@@ -19,13 +19,16 @@ def deviance_shape(model: Model, *others: Model) -> Values:
 
 def cheapest_hold(model: Model, other: Spec, needed: Values) -> Values:
     """Where the means do not depend on the rest of the shape, holding that too only saves work."""
-    shares_parameters = len(other.family.parts) > 1 and not other.family.factorises
-    return needed if other.has_latent or shares_parameters else model.whole_shape
+    return needed if other.has_latent or _parts_share_parameters(model) else model.whole_shape
+
+
+def _parts_share_parameters(model: Model) -> bool:
+    return len(model.family.parts) > 1 and not model.family.factorises
 
 
 def null_at(leader: Model, model: Model) -> Model:
     """The model's intercept-only model, at the leader's shape."""
-    return model.baseline(cheapest_hold(leader, model.spec.null(), deviance_shape(leader)))
+    return model.baseline(deviance_shape(leader) if _parts_share_parameters(leader) else leader.whole_shape)
 
 
 def shape_text(shape: Values) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,26 @@ import pandas as pd
 from ..display.parts import Part
 from ..display.result import Result
 from ..engine import Estimate, labelled
-from ..errors import listing, plural
+from ..errors import FitqError, listing, plural
 from ..formula import caller_scope
+from ..spec import Spec
 from . import tables
 from .call import fit_for_user
 from .fitted import Fitted
 from .predicting import predict
 from .simulating import simulate
+from .statsmodels_names import StatsmodelsNames
 from .summary import describe
 from .updating import updated_spec
 
 # What users see by completion. The rest of `Fitted` is for the diagnostics.
 _FOR_USERS = {"formula", "family", "nobs", "converged", "cov_type", "integration", "shape", "deviance", "loglik"}
 _FOR_USERS |= {"df", "df_resid", "edf", "aic", "bic", "caic", "on", "drawn"}
-_INTERNAL = {*vars(Fitted), *Fitted.__dataclass_fields__} - _FOR_USERS
+_INTERNAL = {*vars(Fitted), *Fitted.__dataclass_fields__, *vars(StatsmodelsNames)} - _FOR_USERS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Fitted, Result):
+class Model(Fitted, Result, StatsmodelsNames):
     """A fitted model, from `fit` or read from another library.
 
     >>> import nbfitq as fq
@@ -40,6 +42,12 @@ class Model(Fitted, Result):
 
     def __dir__(self) -> list[str]:
         return [name for name in super().__dir__() if name not in _INTERNAL]
+
+    @classmethod
+    def fit(cls, spec: Any = None, *more: Any, **options: Any) -> Self:
+        if not isinstance(spec, Spec):
+            raise FitqError("nbfitq.fit returns the fitted model, so leave out .fit(). To change it, use update().")
+        return super().fit(spec, *more, **options)
 
     @property
     def coef(self) -> pd.Series:

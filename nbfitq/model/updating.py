@@ -13,13 +13,13 @@ import pandas as pd
 from ..arrays import Array
 from ..errors import FitqError, unknown
 from ..families import Delta, Family, Inflated, PoissonLink, get_family
-from ..formula import quoted
 from ..formula.reader import Reader
 from ..frames import as_frame
 from ..spec import Spec
 from .call import Call
 from .fitted import Fitted
 from .formula_edits import edited
+from .offsets import with_offset
 
 _OPTIONS = [each.name for each in fields(Call) if each.name != "formula"]
 
@@ -120,18 +120,10 @@ def _remembered(reader: Reader) -> dict[str, Any]:
 
 
 def _with_offset(call: Call, spec: Spec) -> Call:
-    """Another library keeps an offset beside its formula. It is written with the one column that gives it, or a new."""
+    """Another library keeps an offset beside its formula."""
     offset, formula = spec.predictor().offset, re.sub(r" \+ offset(?=;|$)", "", spec.formula)
-    if not np.any(offset) or "offset(" in formula:
-        return replace(call, formula=formula)
-    columns = call.data.select_dtypes("number").items()
-    with np.errstate(all="ignore"):
-        forms = {quoted(str(name)): values.to_numpy(float, na_value=np.nan) for name, values in columns}
-        forms |= {f"log({name})": np.log(values) for name, values in forms.items()}
-    found = [text for text, values in forms.items() if np.allclose(values, offset, 1e-9, 1e-12)]
-    if len(found) != 1:
-        call, found = replace(call, data=call.data.assign(model_offset=offset)), ["model_offset"]
-    return replace(call, formula=edited(formula, f". + offset({found[0]})"))
+    call = replace(call, formula=formula)
+    return with_offset(call, offset) if np.any(offset) and "offset(" not in formula else call
 
 
 def _confirmed(call: Call, model: Fitted) -> Call:

@@ -91,6 +91,7 @@ def _sentence(panel: Panel, along: Along, wording: Wording) -> str:
     if len(table) == 2 or (not along.is_factor and (np.all(steps >= 0) or np.all(steps <= 0))):
         first, last = wording.pair(values[0], values[-1])
         verb = "goes" if along.is_factor or not steps.any() else "rises" if steps.sum() > 0 else "falls"
+        verb = "goes" if panel.change and panel.change[0] < 0 < panel.change[1] else verb
         ends = f"from {first} at {term} = {labels[0]} to {last} at {labels[-1]}"
         return f"The {wording.subject} {verb} {ends}{_change(steps.sum(), panel.change, wording)}."
     low, high = wording.pair(values.min(), values.max())

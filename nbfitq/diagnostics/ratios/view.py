@@ -57,7 +57,7 @@ def _reading(table: pd.DataFrame, kind: str, interval: str) -> Reading:
         return Reading(f"These {kind}s have no intervals.")
     row = known.loc[(np.log(known["ratio"]) / np.log(known["upper"] / known["lower"])).abs().idxmax()]
     what = f"{row['term']} = {row['level']} against {row['reference']}" if row["reference"] else row["label"]
-    found = f"{_ratio(row['ratio'])} for {what} ({interval} interval {_ratio(row['lower'])} to {_ratio(row['upper'])})"
+    found = "{} for {what} ({interval} interval {} to {})".format(*_rounded(row), what=what, interval=interval)
     if len(known) == 1:
         return Reading(f"The {kind} is {found}.")
     clear = int(((known["lower"] > 1) | (known["upper"] < 1)).sum())
@@ -81,11 +81,15 @@ def _with_interval(row: pd.Series) -> str:
         return "1 (reference)"
     if np.isnan(row["lower"]):
         return "not estimable" if np.isnan(row["ratio"]) else f"{_ratio(row['ratio'])} (no interval)"
+    return "{} ({} to {})".format(*_rounded(row))
+
+
+def _rounded(row: pd.Series) -> list[str]:
+    """The ratio and its ends, with more decimals if the interval is narrow."""
     width = row["upper"] - row["lower"]
     digits = int(np.clip(1 - np.floor(np.log10(width)), 2, 8)) if 0 < width < 0.1 and row["lower"] > 0.5 else None
-    ratio, lower, upper = (_ratio(row[name], digits) for name in ("ratio", "lower", "upper"))
-    return f"{ratio} ({lower} to {upper})"
+    return [_ratio(row[name], digits) for name in ("ratio", "lower", "upper")]
 
 
 def _ratio(value: float, digits: int | None = None) -> str:
-    return formats.number(value, digits or (2 if 0.1 <= value < 10 and abs(value - 1) > 0.02 else None))
+    return formats.number(value, digits or (2 if 0.1 <= value < 10 else None))

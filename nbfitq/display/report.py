@@ -6,35 +6,40 @@ import gzip
 import platform
 import shutil
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, get_args
+from typing import TYPE_CHECKING, get_args
 from uuid import uuid4
 
 import pandas as pd
 from markupsafe import Markup
 
 from ..errors import FitqError
+from .authored import Block
 from .html import OpensTo, Page, asset, template
-from .parts import Column, Part, Table, remembered
+from .parts import Column, Table, remembered
 
 if TYPE_CHECKING:
     from .result import Result
-
-Described: TypeAlias = tuple[str, Sequence[Part], Sequence[str]]
 
 SIZE_BUDGET = 1_500_000
 PACKAGES = ("nbfitq", "numpy", "scipy", "pandas", "formulaic", "statsmodels")
 
 
-def write_report(results: Sequence[Result], path: str | PathLike[str], title: str) -> Path:
+def block_of(result: Result) -> Block:
+    return Block(result.title, remembered(result.describe()), result.notes)
+
+
+def write_report(
+    blocks: Sequence[Block], records: Sequence[Mapping[str, object]], path: str | PathLike[str], title: str
+) -> Path:
+    """`records` are the provenance of its results."""
     target = _target(path)
-    described: list[Described] = [(each.title, remembered(each.describe()), each.notes) for each in results]
-    described += _provenance(results)
+    described = [*blocks, *_provenance(records)]
     for opens_to in get_args(OpensTo):
         content = _document(described, title, Page("report", opens_to=opens_to))
         if len(content) < SIZE_BUDGET:
@@ -57,9 +62,9 @@ def _target(path: str | PathLike[str]) -> Path:
     return target
 
 
-def _provenance(results: Sequence[Result]) -> list[Described]:
+def _provenance(records: Sequence[Mapping[str, object]]) -> list[Block]:
     models: list[dict[str, object]] = []
-    for record in (record for result in results for record in result.provenance()):
+    for record in records:
         # One result may know a model's name and another its seed.
         agreeing = (model for model in models if all(model.get(key, value) == value for key, value in record.items()))
         if (known := next(agreeing, None)) is None:
@@ -70,11 +75,26 @@ def _provenance(results: Sequence[Result]) -> list[Described]:
         return []
     frame = pd.DataFrame(models, dtype=object)
     columns = [Column(key, key, "code" if key in ("Formula", "Seed") else "auto") for key in frame]
-    return [("Models and data", [Table(frame, columns)], ())]
+    return [Block("Models and data", [Table(frame, columns)])]
 
 
-def _document(described: list[Described], title: str, page: Page) -> bytes:
-    sections = [(name, page.result(name, parts, notes)) for name, parts, notes in described]
+def _sections(blocks: Sequence[Block], page: Page) -> list[tuple[str, Markup]]:
+    """A heading and HTML for each block with a heading, and those after it that have none."""
+    sections: list[tuple[str, Markup]] = []
+    for heading, content, notes in blocks:
+        if isinstance(content, Markup):
+            html = page.result(heading, [], ()) * bool(heading) + Markup('<div class="fq">{}</div>').format(content)
+        else:
+            html = page.result(heading, content, notes)
+        if sections and not heading:
+            heading, before = sections.pop()
+            html = before + html
+        sections.append((heading, html))
+    return sections
+
+
+def _document(blocks: Sequence[Block], title: str, page: Page) -> bytes:
+    sections = _sections(blocks, page)
     vega = _packed_vega() if page.store.complete().charts else ""
     today = date.today()
     html = template("report.html").render(

@@ -71,13 +71,13 @@ class Result:
         return ()
 
     def chart(self) -> alt.TopLevelMixin:
-        """The result's main picture as an Altair chart, to restyle or save."""
-        import altair as alt
+        """The result's main picture as an Altair chart, to restyle, save, or join to others with `|`, `&` and `+`."""
+        from .charts.joinable import joinable
 
         figure = next(_figures(self.describe()), None)
         if figure is None:
             raise FitqError(f"{self.title} has no chart. Use to_frame() for its numbers.")
-        return alt.Chart.from_dict(figure.spec())
+        return joinable(figure.spec())
 
     def widget(self) -> ResultWidget:
         """The interactive view, whose `selected` is the clicked row's model and `rows` the chosen bins' rows."""
@@ -89,9 +89,9 @@ class Result:
 
     def to_html(self, path: str | PathLike[str]) -> Path:
         """Write this result as one HTML file that works offline, and return its path."""
-        from .report import write_report
+        from .report import block_of, write_report
 
-        return write_report([self], path, self.title)
+        return write_report([block_of(self)], self.provenance(), path, self.title)
 
     def __repr__(self) -> str:
         return text.render(self.title, self.describe(), self.notes)

@@ -112,7 +112,7 @@ def test_an_alternative_that_cannot_be_computed_gives_its_reason():
 
 
 def test_chart_is_the_first_figure_or_an_error():
-    assert Sample(binned_parts).chart().to_dict()["layer"][-1]["encoding"]["x"]["title"] == "fitted"
+    assert Sample(binned_parts).chart().to_dict()["layer"][0]["layer"][-1]["encoding"]["x"]["title"] == "fitted"
     with pytest.raises(fq.FitqError, match="no chart"):
         Sample(lambda: [Reading("Fine.")]).chart()
 

@@ -142,7 +142,7 @@ def test_a_map_is_the_average_prediction_at_each_place():
 def test_observed_means_are_put_at_the_average_exposure():
     table = simulate.table("poisson").assign(days=lambda d: 1 + 5.0 * (d["f"] == "a"))
     result = fq.effects(fq.fit("y ~ f + offset(log(days))", table, "poisson"), "f")
-    observed = [each["y"] for each in result.chart().to_dict()["datasets"]["observed"]]
+    observed = [each["y"] for each in next(draw_everything(result.describe()))[1]["datasets"]["observed"]]
     assert observed == pytest.approx(result.to_frame()["estimate"].to_list(), rel=1e-3)
 
 

@@ -14,7 +14,7 @@ def joinable(spec: ChartSpec) -> Any:
     """It takes Altair's theme in place of the house style, and keeps its colours to itself."""
     body = {key: value for key, value in spec.items() if key not in _TOP_ONLY}
     if "facet" not in body:
-        size = {key: body.pop(key) for key in ("width", "height") if key in body}
+        size: ChartSpec = {key: body.pop(key) for key in ("width", "height") if key in body}
         body = {"layer": [body], "resolve": {"scale": dict.fromkeys(_KEYED, "independent")}, **size}
     chart = alt.Chart.from_dict(body)
     _fill_in(chart, spec["datasets"])  # afterwards, since Altair would check every row against its schema

@@ -8,8 +8,7 @@ from scipy import sparse
 
 from ..arrays import Array
 from ..errors import FitqError
-from ..latent import Groups, LatentTerm, TimeField
-from ..latent.matern import matern_on
+from ..latent import Groups, LatentTerm, Series, TimeField
 from ..linalg import Factor, make_plan
 from ..spec import Predictor
 from .posterior import Posterior
@@ -47,18 +46,22 @@ def unseen_effects(
             yield Unseen(name, _by_rows(term.novel @ loading, codes, codes.max() + 1))
         elif isinstance(term, TimeField):
             yield _of_field(name, term, labels(term), loading[0, 0], correlations)
+        elif isinstance(term, Series) and np.isfinite(term.lags).any(1).all():
+            yield _of_series(name, term, loading[0, 0], correlations)
         else:
-            raise FitqError(
-                f"Some rows lie outside the groups or times that {term.name} was fitted to. Leave them out."
-            )
+            raise FitqError(f"Some rows are in groups that {term.name} was not fitted to. Leave them out.")
 
 
 def _of_field(name: str, term: TimeField, times: Array, sd: float, correlations: Array) -> Unseen:
-    matern, (index, weights) = matern_on(term.mesh), term.mesh.locate(term.points)
-    precision = make_plan(*matern.pattern, matern.size).factor(matern.at(correlations).entries)
+    matern, (index, weights) = term.matern, term.mesh.locate(term.points)
+    precision = make_plan(*matern.pattern, matern.size).factor(
+        matern.at(correlations[: len(matern.correlations)]).entries
+    )
     _, first, step = np.unique(np.where(term.lag > 0, times, -1), return_index=True, return_inverse=True)
     in_time = _in_time(term, first, correlations)
-    design = _by_rows(sd * weights, index + step[:, None] * matern.size, len(first) * matern.size)
+    design = _by_rows(
+        np.reshape(sd * term.by, (-1, 1)) * weights, index + step[:, None] * matern.size, len(first) * matern.size
+    )
     variances, axes = np.linalg.eigh(in_time)
     root = sparse.kron(axes * np.sqrt(np.maximum(variances, 0)), sparse.eye_array(matern.size))
     return Unseen(name, sparse.csr_array(design @ root), precision, matern.size)
@@ -72,8 +75,27 @@ def _in_time(term: TimeField, rows: Array, correlations: Array) -> Array:
     same_side = is_later[:, None] == is_later
     if term.process == "rw":
         return np.minimum.outer(lag, lag) * same_side * 1.0
-    rho = np.tanh(correlations[1])
+    rho = np.tanh(correlations[-1])
     return (rho ** np.abs(lag[:, None] - lag) - rho ** (lag[:, None] + lag)) * same_side
+
+
+def _of_series(name: str, term: Series, sd: float, correlations: Array) -> Unseen:
+    """Between two fitted times, or beyond the last, each new time depends on the new one before it."""
+    is_new, (back, on) = term.lags[:, 0] > 0, term.lags.T
+    stretch = 2 * term.design.index[np.arange(len(back)), np.isinf(back) * 1] + np.isinf(back)
+    keys = (stretch + 1j * np.where(np.isinf(back), -on, back))[is_new]
+    times, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+    follows, lags = np.append(False, np.diff(times.real) == 0), term.lags[is_new][first]
+    lags[follows, 0] = np.diff(times.imag)[follows[1:]]
+    carried, added = term.structure.transition(lags, correlations)
+    whole = added[:, 1] + carried[:, 1] ** 2 * added[:, 0]
+    weight, precision = follows * carried[:, 0] * added[:, 1] / whole, whole / added.prod(1)
+    units, later = np.arange(len(times)), np.flatnonzero(follows)
+    entries = np.r_[precision + np.append((weight**2 * precision)[1:], 0), -(weight * precision)[later]]
+    factor = make_plan(np.r_[units, later], np.r_[units, later - 1], len(times)).factor(entries)
+    values = sd * term.design.values[is_new, 0, 0]
+    design = sparse.csr_array((values, (np.flatnonzero(is_new), codes)), (len(back), len(times)))
+    return Unseen(name, design, factor, len(times))
 
 
 def _by_rows(values: Array, columns: Array, width: int) -> sparse.csr_array:

@@ -128,7 +128,7 @@ class Prediction:
             yield from unseen_effects(self.model.estimated.posterior, self.spec.predictors, self._labels)
 
     def _labels(self, term: LatentTerm) -> Array:
-        names = split(term.grouping.replace(":", ";"), ";") if isinstance(term, Groups) else term.variables[2:]
+        names = split(term.grouping.replace(":", ";"), ";") if isinstance(term, Groups) else term.variables[2:3]
         columns = [pd.factorize(variable(self.spec, name))[0] for name in names]
         return np.unique(columns, axis=1, return_inverse=True)[1].ravel()
 

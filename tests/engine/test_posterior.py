@@ -23,7 +23,7 @@ MESH = fq.make_mesh(pd.concat([FITTED, NEW]), ["X", "Y"], cutoff=0.25)
 def prior(model, x, process):
     """The field's covariance among the fitted rows and then the new ones."""
     term, table = model.latent_terms[0], pd.concat([FITTED, NEW])
-    sd, *correlations = x[3:]
+    sd, correlations = x[3], x[4:]
     inner, precision = term.structure.inner, np.zeros((len(MESH.vertices),) * 2)
     precision[inner.pattern] = precision.T[inner.pattern] = inner.at(correlations[:1]).entries
     index, weights = MESH.locate(table[["X", "Y"]].to_numpy())
@@ -68,6 +68,26 @@ def test_a_random_walk_forecast_agrees_with_itself():
     one_step = np.diff(model.predict(later, interval="confidence")["se"] ** 2)[0]
     wanted = one_step * np.minimum.outer([0, 1, 3], [0, 1, 3])
     assert at.unseen_covariance(quantity, 1.0, np.arange(3), 3) == pytest.approx(wanted, abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["ar1", "rw"])
+def test_new_times_of_a_series_have_the_covariance_of_conditioning(kind):
+    rng, fitted, new = np.random.default_rng(3), np.r_[1:12, 16:30], np.array([-2, 0, 5, 12, 14, 14, 15, 30, 33])
+    y = np.repeat(np.sin(fitted / 3) + 0.3 * rng.normal(size=25), 4) + 0.2 * rng.normal(size=100)
+    model = fq.fit(f"y ~ 1 + {kind}(t)", {"t": np.repeat(fitted, 4), "y": y})
+    (sd, *rho), t = model.components["estimate"].iloc[1:], np.r_[fitted, new]
+    whole = sd**2 * (rho[0] ** np.abs(t[:, None] - t) if rho else 1e6 + np.minimum.outer(t, t))
+    wanted = whole[25:, 25:] - whole[25:, :25] @ np.linalg.solve(whole[:25, :25], whole[:25, 25:])
+    found = Prediction.at(model, {"t": new}).unseen_covariance(Quantity.of(model.spec), 1.0, np.arange(9), 9)
+    assert found == pytest.approx(wanted, abs=1e-5)
+
+
+@pytest.mark.parametrize("options", ["anisotropy=True, process='ar1'", "by=x"])
+def test_a_total_of_one_row_is_its_prediction(options):
+    model = fq.fit(f"y ~ x + spatiotemporal(X, Y, t, mesh=MESH, {options})", FITTED)
+    totals = fq.index(model, NEW.assign(row=NEW.index), by="row").to_frame()
+    assert totals["se"].to_numpy() == pytest.approx(model.predict(NEW, interval="confidence")["se"].to_numpy(), 1e-5)
+    assert len(fq.effects(model, "x").to_frame()) == 21
 
 
 def test_the_expected_mean_allows_for_skew():

@@ -10,7 +10,7 @@ import pandas as pd
 from ...arrays import Array
 from ...display.disclosure import FEWEST
 from ...errors import FitqError, unknown
-from ...latent import Field
+from ...latent import Field, Groups, Series, TimeField
 from ...model import Model
 from ..shared.grouping import Ordering, Partition, by_level, headcounts
 from ..shared.labels import level_labels
@@ -134,7 +134,9 @@ def _bins(model: Model, axis: Axis) -> tuple[Partition, Any]:
 
 def _has_steps(model: Model, name: str) -> bool:
     """Whether only its own values have a meaning, as for a period, or a group or time of a latent term."""
-    steps = (term.variables[2 * isinstance(term, Field) :] for term in model.latent_terms if term.is_random)
+    steps = [term.variables for term in model.latent_terms if isinstance(term, Groups)]
+    steps += [term.variables[2:3] for term in model.latent_terms if isinstance(term, TimeField)]
+    steps += [term.variables[:1] for term in model.latent_terms if isinstance(term, Series)]
     return any(name in each for each in steps) or isinstance(model.variable(name).dtype, pd.PeriodDtype)
 
 

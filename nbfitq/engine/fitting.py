@@ -18,6 +18,7 @@ from .regression import Regression
 from .search import Objective, Point, assess
 from .start import fit_fixed, run_on, with_rough_shapes
 from .summarise import summarise
+from .wiggles import with_wiggles
 
 _BY_QUADRATURE = "The random effects are integrated by adaptive quadrature, as Laplace's approximation is off here."
 
@@ -49,7 +50,7 @@ def fit(regression: Regression, start: Known, integration: str, cov: str | None,
         return summarise(regression, laplace, optimum, base.step, cov, clusters)
     if start.loadings:
         warm = np.concatenate([base.point.x if warm is None else warm, layout.pack(start.loadings, start.correlations)])
-    rough = highest(laplace, base, warm if start.loadings else None)
+    rough = with_wiggles(laplace, highest(laplace, base, warm if start.loadings else None))
     if laplace.smooths_interpolate(rough.point):
         raise FitqError("The smooths pass through every row, which leaves no residual. Use a lower k or fewer terms.")
     if laplace.leaves_no_residual(rough.point):

@@ -14,6 +14,7 @@ from .laplace import LaplaceObjective
 from .maxima import usual
 from .mode import Guess, shifted
 from .search import Objective, Optimum, Point, maximise
+from .wiggles import loosened
 from .working import Quadratic, WorkingObjective
 
 _FEWEST_ROWS, _ROWS_A_PARAMETER = 5000, 50
@@ -74,7 +75,7 @@ def _iterate(
     main, best = laplace.likelihood.main, -np.inf
     x, effects = (near.x, near.state.effects) if near else (x, np.zeros(system.size))
     before = x, effects
-    for _ in range(20):
+    for step in range(20):
         etas = shifted(fixed.predictors(x), system.to_rows(effects))
         found = fixed.likelihood.kernel(etas, orders((main,), 2))
         if not found.value > best - system.size:
@@ -84,7 +85,8 @@ def _iterate(
         cross = system.cross({(main, main): -found[main, main]})
         quadratic = Quadratic.about(fixed, system, x[: fixed.size], effects, found, cross)
         working = WorkingObjective(laplace, quadratic, places)
-        if not (point := working.approached(x)):
+        starts = [x, loosened(laplace, x)] if not step and system is laplace.system else [x]
+        if not (point := max(filter(None, map(working.approached, starts)), key=lambda p: p.value, default=None)):
             return None
         point = maximise(working, point, tolerance).point
         x, effects = point.x, point.state.effects

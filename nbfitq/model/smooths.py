@@ -51,13 +51,13 @@ def evaluate(model: Fitted, smooth: FittedSmooth, points: Array) -> tuple[Array,
 def band(model: Fitted, smooth: FittedSmooth, points: Array) -> tuple[Array, Array]:
     """The values, and how far a 95% band reaches either side.
 
-    It includes the error in the overall level. Without that a nearly straight curve's band pinches to nothing where it
-    crosses zero, and holds too little of the truth (Marra and Wood 2012).
+    It is never narrower than the error in the overall level. A nearly straight curve's band would otherwise pinch to
+    nothing where it crosses zero, and hold too little of the truth.
     """
     values, se = evaluate(model, smooth, points)
     (scores,) = model.distribution.scores(model.observed.y, [smooth.parameter])
     level = 0.0 if smooth.term.constant else 1 / (model.observed.total(smooth.term.by * scores**2) + 1e-300)
-    return values, Z95 * np.sqrt(se**2 + level)
+    return values, Z95 * np.maximum(se, np.sqrt(level))
 
 
 def _alone(predictor: Predictor, smooth: FittedSmooth, points: Array) -> Predictor:

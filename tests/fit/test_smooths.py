@@ -73,6 +73,17 @@ def test_units_order_and_repeats_change_nothing(terms):
     assert repeated.loglik == pytest.approx(fq.fit(f"y ~ {terms}", frame, freq_weights="n").loglik, abs=1e-3)
 
 
+@pytest.mark.parametrize(("rows", "size"), [(80, 1.0), (6000, 0.1)])
+def test_a_curve_that_turns_often_is_not_taken_for_noise(rows, size):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x, z = rng.random((2, rows))
+        model = fq.fit(
+            "y ~ s(x) + s(z)", {"x": x, "z": z, "y": size * np.sin(7 * np.pi * x) + 0.6 * rng.normal(size=rows)}
+        )
+        assert smooths_of(model)[0].edf > 7
+
+
 def test_few_values_get_a_smaller_basis():
     model = fq.fit("y ~ s(h) + s(I(x > 0))", DATA)
     assert [each.term.basis_size for each in smooths_of(model)] == [5]

@@ -56,6 +56,7 @@ def load_ipython_extension(shell: Any) -> None:
           --new-data DATA      rank the models on held-out rows
           --by [COLUMN ...]    show where each model wins, by default among the predictors
           --check              also show `check` for the best model
+          --improve [COLUMNS]  add what `improve` makes of the model with the lowest AIC; it may use those columns
           --cv [FOLDS]         also cross-validate, on random folds unless one of these is given:
           --cv-group COLUMN    hold out whole groups
           --cv-blocks X Y      hold out spatial blocks

@@ -2,9 +2,10 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -24,6 +25,7 @@ from .syntax import model_lines, read_header
 
 _FOLDS = {"cv": "folds", "cv-group": "group", "cv-blocks": "blocks", "cv-time": "time", "cv-ahead": "ahead"}
 _NOT_REFITTED = "Interrupted while comparing, so no model was refitted for the table."
+_NOT_IMPROVED = "Interrupted while improving, so the table has only the cell's own models."
 _IN_SAMPLE = "--new-data could not be used, so the table is of the rows that the models were fitted to."
 
 
@@ -65,7 +67,8 @@ def _run(shell: Any, header: str, cell: str) -> None:
         raise KeyboardInterrupt(stopped) from None
     if not batch.models:
         raise FitqError("\n".join(["No model could be fitted.", *batch.failures]))
-    _follow_up(_show(batch, new_data), options)
+    improvements = _improve(batch, new_data) if "improve" in options else []
+    _follow_up(_show(batch, new_data), improvements, options)
 
 
 def _refuse_bad_cell(source: str, options: Mapping[str, Any], lines: int) -> None:
@@ -83,6 +86,18 @@ def _refuse_bad_cell(source: str, options: Mapping[str, Any], lines: int) -> Non
 
 def _table(expression: str | None, scope: dict[str, Any]) -> pd.DataFrame | None:
     return as_frame(evaluate(expression, scope, "table")) if expression else None
+
+
+def _improve(batch: Batch, new_data: pd.DataFrame | None) -> list[Result]:
+    """If that is refused or stopped, the table is shown without it."""
+    try:
+        return [batch.add_improved()]
+    except FitqError as error:
+        batch.failures.append(f"--improve could not be used. {error}")
+        return []
+    except KeyboardInterrupt:
+        _show(batch, new_data, _NOT_IMPROVED)
+        raise KeyboardInterrupt(_NOT_IMPROVED) from None
 
 
 def _show(batch: Batch, new_data: pd.DataFrame | None, *notes: str) -> Comparison:
@@ -139,10 +154,10 @@ def _without_refits(models: Mapping[str, Model], new_data: pd.DataFrame | None) 
     return replace(compare(frozen, new_data=new_data), models=dict(models))
 
 
-def _follow_up(comparison: Comparison, options: Mapping[str, Any]) -> None:
+def _follow_up(comparison: Comparison, improvements: Sequence[Result], options: Mapping[str, Any]) -> None:
     results: list[Result] = [comparison]
     try:
-        for result in _further_results(comparison, options):
+        for result in chain(improvements, _further_results(comparison, options)):
             display(result)
             results.append(result)
     except FitqError as error:

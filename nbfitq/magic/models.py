@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..adapters import as_model
+from ..diagnostics.improve import Improvement, improve
 from ..diagnostics.shared.comparing.lineup import line_up
 from ..diagnostics.shared.comparing.refits import has_offset, is_intercept_only
 from ..diagnostics.shared.comparing.shares import ranked_by_likelihood
@@ -53,13 +54,25 @@ class Batch:
         if any(map(is_intercept_only, kin)):
             return
         source = min(kin, key=lambda model: (not has_offset(model), not model.has_coefficients, len(model.rows)))
-        name = "null"
-        while name in self.models:
-            name += " (added)"
+        name = self._unused("null")
         try:
             self.models[name] = source.baseline()
         except FitqError as error:
             self.failures.append(f"The intercept-only model could not be added. {error}")
+
+    def add_improved(self) -> Improvement:
+        """Improve the model with the lowest AIC, and add the result if it differs."""
+        judged = [each for each in self.models.values() if each.in_sample and not each.why_not("likelihood", "df")]
+        start = min(judged, key=lambda each: (not each.converged, each.aic), default=next(iter(self.models.values())))
+        improvement = improve(start, self.options["improve"])
+        if improvement.steps:
+            self.models[self._unused("improved")] = improvement.model
+        return improvement
+
+    def _unused(self, name: str) -> str:
+        while name in self.models:
+            name += " (added)"
+        return name
 
     def _null_family(self) -> Family:
         """The cell's or, if no model has that, the likeliest model's. The order of the lines decides nothing."""

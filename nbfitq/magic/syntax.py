@@ -59,6 +59,7 @@ CELL_OPTIONS = {
     "new-data": Option("test", most=None),
     "by": Option("region age", least=0, most=20, convert=lambda *names: list(names) or True),
     "check": _FLAG,
+    "improve": Option("site", least=0, most=99, convert=lambda *columns: columns),
     "cv": Option("10", least=0, convert=lambda folds=None: folds and int(folds)),
     "cv-group": Option("site"),
     "cv-blocks": Option("X Y", least=2, most=2, convert=lambda *names: names),

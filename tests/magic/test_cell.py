@@ -139,6 +139,19 @@ def test_check_cv_and_report(notebook, tmp_path):
     assert "Cross-validation" in (tmp_path / "my fit.html").read_text()
 
 
+def test_improve_adds_its_model_and_shows_its_path(notebook):
+    models = notebook.run("quine --family poisson --improve", "small: Days ~ Eth\nfull: Days ~ Eth + Sex + Age + Lrn")
+    assert list(models) == ["small", "full", "improved", "null"] and models.best == "improved"
+    assert models["improved"].aic == approx(1109.15, abs=0.01)  # R: AIC(MASS::glm.nb(Days ~ ., MASS::quine))
+    assert notebook.shown[1].model is models["improved"]
+
+
+def test_improve_uses_the_named_columns_and_a_refusal_keeps_the_table(notebook):
+    assert "Eth" in notebook.run("quine --family nbinom2 --improve Eth", "Days ~ Sex")["improved"].formula
+    models = notebook.run("quine --improve Eht", "Days ~ Sex")
+    assert "improved" not in models and "Did you mean 'Eth'" in models.notes[0]
+
+
 def test_a_failure_after_the_table_keeps_the_table(notebook):
     with pytest.raises(fq.FitqError, match="Subjct"):
         notebook.run("sleep --cv-group Subjct", "Reaction ~ Days")

@@ -17,6 +17,7 @@ from .changes import OTHER_FAMILIES, Change
 from .families import other_families
 from .finding import Finding
 from .gains import gain
+from .patience import GaveUp, impatient
 
 _LEAST_GAIN = 2.0  # in AIC
 _COLLAPSED = 1e-3  # of the variance at the usual dispersion
@@ -107,13 +108,16 @@ def _tried(model: Model, change: Change, answers: Sequence[Finding]) -> Remedy |
         spec = updated_spec(old, change.formula or None, change.options, {})
         if len(spec.rows) != len(old.rows):
             return "Not tried, since missing values would cost rows"
-        new = Model.fit(spec)
+        with impatient(spec) as limited:
+            new = Model.fit(limited)
         if not _is_sound(new, old):
             return "Tried, but did not converge"
         if _has_collapsed(new):
             return "Tried, but left some rows with no spread at all"
         judged = new.on(model.rows.frame()) if model.training else new
         gained = gain(model, judged) if len(judged.rows) == len(model.rows) else np.nan
+    except GaveUp:
+        return "Tried, but did not converge"
     except FitqError:
         return "Could not be fitted"
     if not gained > _LEAST_GAIN and not any(each.failed for each in answers):

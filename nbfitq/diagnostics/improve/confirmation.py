@@ -1,6 +1,7 @@
 """How well each model on a path predicts rows that it was not fitted to."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 
@@ -15,6 +16,7 @@ from ...model import Model
 from ...spec import Spec
 from ..check.families import coarser
 from ..check.gains import coarsening
+from ..check.patience import GaveUp, impatient
 from ..check.submodel import effective_counts
 from ..cross_validate.folds import make_folds
 
@@ -50,13 +52,12 @@ def confirm(models: Sequence[Model], seed: int) -> Confirmation:
 
 
 def _held_out(model: Model, train: Spec, test: Spec, family: Family) -> Array:
-    """NaN for a row of a level that the training rows lack, and for all if the fit is refused."""
+    """NaN for a row of a level that the training rows lack, and for all if the fit fails."""
     scores = np.full(len(test.rows), np.nan)
     pairs = zip(train.predictors, test.predictors, strict=True)
     rows = np.flatnonzero(~np.any([old.design.inestimable(new.design.matrix) for old, new in pairs], axis=0))
-    try:
-        judged = model.related(train, errors=False).scored(test.take(rows))
+    with suppress(FitqError, GaveUp):
+        with impatient(train) as limited:
+            judged = model.related(limited, errors=False).scored(test.take(rows))
         scores[rows] = np.fmax(judged.log_predictive() + coarsening(judged, family), -np.inf)
-    except FitqError:
-        pass
     return scores

@@ -7,6 +7,7 @@ import statsmodels.formula.api as smf
 from scipy import stats
 
 import nbfitq as fq
+from nbfitq.diagnostics.check import patience
 from nbfitq.diagnostics.check.gains import gain
 from tests.benchmarks.designs import PLAIN, Design
 
@@ -86,6 +87,15 @@ def test_a_spread_that_collapses_on_tied_responses_is_no_remedy(fitted):
     small = data["y"].where(data["a"] != 0, 1e-3 * data["y"])
     assert "phi ~ a" in fq.check(fq.fit("y ~ a", data.assign(y=small))).remedies
     assert "phi ~ a" not in fq.check(fq.fit("y ~ a", data.assign(y=small.round(3)))).remedies
+
+
+@pytest.mark.parametrize("family", ["poisson", "delta_poisson"])
+def test_a_fit_that_runs_on_is_given_up(family, quine, monkeypatch):
+    model = fq.fit("Days ~ Eth", quine, family)
+    monkeypatch.setattr(patience, "_AT_LEAST", -1.0)
+    result = fq.check(model)
+    assert not result.remedies and "did not converge" in result.notes[0]
+    assert model.update(family="nbinom2").converged
 
 
 def test_a_forgotten_family(births):

@@ -54,6 +54,7 @@ class Case:
         self.model = pickle.loads(pickle.dumps(fq.as_model(self.truth.model)))
         self.y, self.mean = DATA[self.truth.y].to_numpy(), np.asarray(self.truth.mean(DATA))
         self.weights = DATA.t.to_numpy() if self.truth.weights else np.ones(len(DATA))
+        self.exposure = DATA.t.to_numpy() if self.truth.offset else np.ones(len(DATA))
         self.squares = self.weights @ (self.y - self.mean) ** 2
 
     def rmse(self):
@@ -106,13 +107,15 @@ class Case:
         name = "score" if self.model.source == "predictions" else "x"
         bins, x = fq.binned_resid(self.model, name, n_bins=8).to_frame(), with_scores(DATA)[name]
         inside = [x.between(low, high).to_numpy() for low, high in zip(bins.x_lo, bins.x_hi, strict=True)]
-        expected = [np.average((self.y - self.mean)[rows], weights=self.weights[rows]) for rows in inside]
+        rates, weights = (self.y - self.mean) / self.exposure, self.weights * self.exposure
+        expected = [np.average(rates[rows], weights=weights[rows]) for rows in inside]
         # With random effects, the residuals are from one draw of them.
         assert_allclose(bins.ybar, expected, atol=0.1 if self.model.spec.has_latent else 1e-6)
         assert bins.inside.mean() >= 0.75
 
     def calibration(self):
-        alike = fq.from_predictions(self.y, self.mean, family="gaussian", weights=self.weights)
+        rates = self.y / self.exposure, self.mean / self.exposure
+        alike = fq.from_predictions(*rates, family="gaussian", weights=self.weights * self.exposure)
         ours, theirs = (fq.calibration(each).to_frame() for each in (self.model, alike))
         assert_allclose(
             ours.iloc[[0, -1], 0], theirs.iloc[[0, -1], 0], rtol=0.5 if self.model.spec.has_latent else 1e-6

@@ -17,7 +17,16 @@ from ...model import Model
 from ..shared.comparing import caveats
 from ..shared.comparing.cells import Cells
 from ..shared.comparing.lineup import named
-from ..shared.comparing.refits import by_ml, can_refit, deviance_shape, explained, mean_predictors, null_at, shape_text
+from ..shared.comparing.refits import (
+    by_ml,
+    can_refit,
+    deviance_shape,
+    explained,
+    mean_predictors,
+    null_at,
+    on_new_data,
+    shape_text,
+)
 from . import view
 from .nesting import nested
 from .submodels import Step, Submodels, by_models, by_terms
@@ -124,7 +133,7 @@ def _lost_covariance(given: Mapping[str, Model], fitted: Mapping[str, Model]) ->
 
 
 def _of_terms(given: Model, *, sequential: bool, new_data: Any) -> Anova:
-    model = by_ml(given) if new_data is None else given.on(new_data)
+    model = by_ml(given if new_data is None else on_new_data(given, new_data))
     steps, fits = by_terms(model, sequential)
     if not steps:
         raise FitqError("The model has only an intercept, so there are no terms to judge. Add some to its formula.")

@@ -11,12 +11,18 @@ from ...families import Distribution
 from ...latent.layout import Z95
 from ...model import Model
 from ..performance.judging import Judge
+from ..performance.sample import Sample
+from ..shared import scores
 from ..shared.comparing.refits import is_intercept_only
+from ..shared.comparing.scores import or_reason
 from ..shared.contenders import contenders_of
+from ..shared.rates import Rates
 from ..shared.segments import Segments
 from .totals import Totals
 
-MEASURES = "observed_expected", "in_the_large", "slope", "auc", "brier", "gini"
+_MEASURES = "observed_expected", "in_the_large", "slope", "auc", "brier", "gini"
+_ENDS = "", "_lower", "_upper"
+_COLUMNS = [name + end for name in _MEASURES for end in _ENDS]
 _OF_ORDER = "slope", "auc", "gini"  # in which predictions that differ only by fold look worse than none
 _LEAST_RANKED = 20  # observations in a fold
 
@@ -40,16 +46,16 @@ def pooled_measures(totals: Totals) -> pd.DataFrame:
     unit = units.name if units.clusters is not None and units.count > 1 else None
     clusters = pd.Series(units.clusters) if unit else None
     with one_thread(), np.errstate(all="ignore"):
-        judges = (
-            Judge(rates, None, _as_segments(totals), unit, clusters, 0)
-            for rates in contenders_of(models).rates.values()
-        )
-        frame = pd.DataFrame([_row(judge) for judge in judges], list(models))
+        folds, each = _as_segments(totals), contenders_of(models).rates.values()
+        rows = [_row(Judge(rates, None, None, unit, clusters, 0), folds) for rates in each]
+    if not (columns := [name for name in _COLUMNS if any(name in row for row in rows)]):
+        return pd.DataFrame()
+    frame = pd.DataFrame(rows, list(models), columns, float)
     flat = [name for name, model in models.items() if is_intercept_only(model)]
     frame.loc[flat, frame.columns.str.startswith(_OF_ORDER)] = np.nan
     if units.count <= 1:
         frame.loc[:, frame.columns.str.endswith(("_lower", "_upper"))] = np.nan
-    return frame.loc[:, frame.columns.str.startswith(MEASURES)]
+    return frame
 
 
 def _as_segments(totals: Totals) -> Segments | None:
@@ -60,16 +66,23 @@ def _as_segments(totals: Totals) -> Segments | None:
     return Segments("fold", codes, numbers, numbers, heads, 0) if is_fit else None
 
 
-def _row(judge: Judge) -> dict[str, float]:
+def _row(judge: Judge, folds: Segments | None) -> dict[str, float]:
+    if isinstance(found := or_reason(lambda: judge.found[0].row), str):
+        return {}
+    return found | _within_folds(judge.rates, folds) if folds and np.isfinite(found["gini"]) else found
+
+
+def _within_folds(rates: Rates, folds: Segments) -> dict[str, float]:
     """Ranks across folds turn ties into losses, as a fold's fit leans away from its own rows. So they are averaged."""
-    whole, *folds = judge.found
-    row = dict(whole.row)
-    for name in {"auc", "gini"} & whole.scores.keys() if folds else ():
-        values, errors = np.transpose([(each.scores[name].value, each.scores[name].se) for each in folds])
-        if np.isfinite(errors).all():
-            mean, reach = values.mean(), Z95 * np.linalg.norm(errors) / len(folds)
-            row |= {name: mean, f"{name}_lower": mean - reach, f"{name}_upper": min(mean + reach, 1)}
-    return row
+    samples = Sample.of(rates, None, folds).split([[each] for each in folds.keys])
+    is_yes_or_no = rates.model.family.trials
+    found = [(scores.auc if is_yes_or_no else scores.gini)(sample.ranked()) for sample in samples]
+    mean, error = np.mean([each.value for each in found]), np.linalg.norm([each.se for each in found]) / len(found)
+    if not np.isfinite(error):
+        return {}
+    ends = np.minimum(mean + Z95 * error * np.array([0, -1, 1]), 1)
+    measures = {"auc": ends, "gini": 2 * ends - 1} if is_yes_or_no else {"gini": ends}
+    return {name + end: value for name, own in measures.items() for end, value in zip(_ENDS, own, strict=True)}
 
 
 def _predicted(name: str, totals: Totals) -> Model:

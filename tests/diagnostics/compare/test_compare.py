@@ -180,3 +180,8 @@ def test_held_out_predictions_are_not_said_to_be_fitted_to_those_rows(quine):
     model = fq.from_predictions("Days", "guess", family="nbinom2", data=rows[::2], in_sample=True)
     assert sum("these r" in note for note in fq.compare(model).notes) == 2
     assert not any("these r" in note for note in fq.compare(model, new_data=rows[1::2]).notes)
+
+
+def test_the_training_rows_are_not_called_new(quine):
+    notes = " ".join(fq.compare(fq.fit("Days ~ Eth", quine), new_data=quine).notes)
+    assert "very rows" in notes and "was not fitted to" not in notes

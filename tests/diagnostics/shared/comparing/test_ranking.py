@@ -49,10 +49,12 @@ def test_counted_rows_have_the_error_of_the_rows_that_they_stand_for(quine):
     table = quine.assign(n=np.arange(146) % 3 + 1)
     expanded = table.loc[table.index.repeat(table.n)].reset_index(drop=True)
     counted, listed = (
-        fq.compare([fq.fit(f"Days ~ {side}", rows, **more) for side in ("Eth", "1")], new_data=rows).to_frame()
+        fq.compare([fq.fit(f"Days ~ {x}", rows[rows.Sex == "F"], **more) for x in ("Eth", "1")], new_data=rows)
         for rows, more in ((table, {"freq_weights": "n"}), (expanded, {}))
     )
-    pd.testing.assert_frame_equal(counted.filter(like="se_"), listed.filter(like="se_"))
+    counted, listed = (each.to_frame().filter(like="se_") for each in (counted, listed))
+    assert counted.se_loglik.max() > 0
+    pd.testing.assert_frame_equal(counted, listed)
 
 
 def test_unseen_groups_are_the_units_of_the_error(sleep):

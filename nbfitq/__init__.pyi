@@ -1,6 +1,7 @@
 from .adapters import as_model as as_model
 from .adapters import from_estimator as from_estimator
 from .adapters import from_predictions as from_predictions
+from .diagnostics.actual_expected.result import actual_expected as actual_expected
 from .diagnostics.anova.result import anova as anova
 from .diagnostics.binned_resid.result import binned_resid as binned_resid
 from .diagnostics.calibration import calibration as calibration
@@ -9,6 +10,7 @@ from .diagnostics.chisq_gof.result import chisq_gof as chisq_gof
 from .diagnostics.compare.result import compare as compare
 from .diagnostics.compare_deviance import compare_deviance as compare_deviance
 from .diagnostics.cross_validate.result import cross_validate as cross_validate
+from .diagnostics.decision_curve.result import decision_curve as decision_curve
 from .diagnostics.effects.result import effects as effects
 from .diagnostics.error_rate.result import error_rate as error_rate
 from .diagnostics.error_sizes import caic as caic
@@ -19,10 +21,12 @@ from .diagnostics.error_sizes import rse as rse
 from .diagnostics.hoslem_gof.result import hoslem_gof as hoslem_gof
 from .diagnostics.improve import improve as improve
 from .diagnostics.index.result import index as index
+from .diagnostics.lift.result import lift as lift
 from .diagnostics.performance.result import performance as performance
 from .diagnostics.quantile_residuals import quantile_residuals as quantile_residuals
 from .diagnostics.r2.result import r2 as r2
 from .diagnostics.ratios.result import ratios as ratios
+from .diagnostics.validate.result import validate as validate
 from .display.notebook import set_display as set_display
 from .errors import FitqError as FitqError
 from .errors import FitqWarning as FitqWarning

@@ -62,6 +62,12 @@ RESULTS = {
     "categories": lambda: fq.chisq_gof(rows()["site"], [0.25] * 4),
     "weighted categories": lambda: fq.chisq_gof(rows()["site"], [0.25] * 4, rows()["survey"]),
     "error_rate": lambda: fq.error_rate(model("logistic")),
+    "performance": lambda: fq.performance(model("logistic"), by="site"),
+    "performance by band": lambda: fq.performance(model("linear"), model("field"), by="x", bins=20),
+    "decision_curve": lambda: fq.decision_curve(model("logistic")),
+    "actual_expected": lambda: fq.actual_expected(model("linear"), by="site"),
+    "actual_expected by band": lambda: fq.actual_expected(model("linear"), by="day", bins=150),
+    "lift": lambda: fq.lift(model("linear"), bins=150),
     "calibration": lambda: fq.calibration(model("logistic")),
     "calibration of amounts": lambda: fq.calibration(model("linear")),
     "check": lambda: fq.check(model("linear"), ["site", "east"], **PLACE),
@@ -163,6 +169,7 @@ def test_a_handful_of_rows_still_gives_a_report(size, tmp_path):
     data = rows().head(size).assign(ill=np.arange(size) % 2, z=np.array([0.1, 0.5, 0.7, 0.2, 0.3, 0.9, 1, 2, 3])[:size])
     fit = fq.fit("ill ~ z", data, family="binomial")
     kinds = [fq.binned_resid, fq.hoslem_gof, fq.chisq_gof, fq.error_rate, fq.calibration]
+    kinds += [fq.performance, fq.decision_curve, fq.lift, lambda fit: fq.actual_expected(fit, by="site")]
     results = [kind(fit) for kind in kinds]
     results += [fq.check(fit, ["site", "x"], **PLACE), fq.quantile_residuals(fit, **PLACE)]
     text, _, _ = unpacked(fq.report(*results, path=tmp_path / "page.html"))

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 import narwhals.stable.v2 as nw
+import numpy as np
 import pandas as pd
 
 from ...errors import FitqError, unknown
@@ -54,7 +56,7 @@ class LazyRows:
         """A column as floats. Dates are days since 1970."""
         dtype, column = self.dtype(name), nw.col(name)
         if dtype in (nw.Date, nw.Datetime):
-            return LazyColumn(column.cast(nw.Datetime("us")).dt.timestamp("ms").cast(nw.Float64) / 86_400_000)
+            return _days(column, has_time=dtype != nw.Date)
         if not dtype.is_numeric() and dtype != nw.Boolean:
             raise FitqError(f"{name!r} holds {dtype}, not numbers. Convert it in the table first.")
         return LazyColumn(column.cast(nw.Float64))
@@ -89,3 +91,15 @@ class LazyRows:
     def totals(self, wanted: Wanted) -> dict[str, float]:
         """Over all the rows, in one query."""
         return self.aggregate(wanted).astype(float).iloc[0].to_dict()
+
+
+def _days(column: nw.Expr, has_time: bool) -> LazyColumn:
+    """From the calendar, since not every engine gives timestamps."""
+
+    def field(name: str) -> Any:
+        return LazyColumn(getattr(column.dt, name)().cast(nw.Float64))
+
+    past = field("year") - 1
+    leap_days = np.floor(past / 4) - np.floor(past / 100) + np.floor(past / 400)
+    days = 365 * past + leap_days + field("ordinal_day") - date(1970, 1, 1).toordinal()
+    return days + (3600 * field("hour") + 60 * field("minute") + field("second")) / 86_400 if has_time else days

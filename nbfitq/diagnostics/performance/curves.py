@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...arrays import Array
+from ...arrays import Array, PerRow
 from ...display.disclosure import run_ends
 from ..shared.ranked import Ranked
 
@@ -13,9 +13,8 @@ _POINTS, _SHOWN = 1000, 100
 def curves(ranked: Ranked) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The curve, and fewer points of it (`x`, `y`) that are each at least five observations from the next."""
     size = len(ranked.predicted)
-    heads = _running(ranked.heads, size)
-    places = np.arange(size) if size <= 10 * _POINTS else _spaced(heads, _POINTS)
-    weight, observed = _running(ranked.weight, size)[places], ranked.observed.cumsum()[places]
+    places = np.arange(size) if size <= 10 * _POINTS else np.arange(1, _POINTS + 1) * size // _POINTS - 1
+    heads, weight, observed = (_running(each, places) for each in (ranked.heads, ranked.weight, ranked.observed))
     if ranked.rates.model.family.trials:
         others = weight - observed
         columns = {"sensitivity": 1 - _shares(observed), "specificity": _shares(others)}
@@ -24,13 +23,16 @@ def curves(ranked: Ranked) -> tuple[pd.DataFrame, pd.DataFrame]:
         x, y = _shares(weight), _shares(observed)
         columns = {"exposure": x, "observed": y}
     exact = pd.DataFrame({"threshold": np.append(-np.inf, ranked.predicted[places]), **columns})
-    some = _spaced(heads[places], _SHOWN)
-    shown = np.append(0, some[run_ends(np.diff(heads[places][some], prepend=0))] + 1)
+    some = _spaced(heads, _SHOWN)
+    shown = np.append(0, some[run_ends(np.diff(heads[some], prepend=0))] + 1)
     return exact, pd.DataFrame({"x": x[shown], "y": y[shown]})
 
 
-def _running(values: Array, size: int) -> Array:
-    return values.cumsum() if np.ndim(values) else values * np.arange(1, size + 1)
+def _running(values: PerRow, places: Array) -> Array:
+    """The total up to each place."""
+    if not np.ndim(values):
+        return values * (places + 1)
+    return np.add.reduceat(values, np.append(0, places[:-1] + 1)).cumsum()
 
 
 def _spaced(running: Array, count: int) -> Array:

@@ -71,8 +71,10 @@ def _has_exposure(model: Model) -> bool:
 
 
 def _null_deviance(model: Model, leader: Model) -> PerRow:
+    if is_lazy(model):
+        return _deviance(model.null(leader.shape))
     is_plain = model.family.exponential and not phi_varies(leader.distribution)
-    if not is_plain or has_offset(model) or is_lazy(model):
+    if not is_plain or has_offset(model):
         return _deviance(null_at(leader, model))
     source = model.training if model.training and model.training.in_sample else model
     weight = source.observed.weights * source.observed.counts

@@ -11,12 +11,10 @@ import pandas as pd
 from ...errors import FitqError
 from ..shared.arguments import needs_draw, refuse_one_outcome
 from ..shared.contenders import Contenders
-from ..shared.family_traits import limits
 from ..shared.ranked import Ranked
-from ..shared.rates import Rates
+from ..shared.rates import Rates, is_signed
 from ..shared.scores import Score
 from ..shared.segments import Segments, segments_of
-from ..shared.sums import extent
 from ..shared.variable import Variable
 from .curves import curves
 from .deviances import Deviances
@@ -79,8 +77,7 @@ class Judge:
 
     @cached_property
     def signed(self) -> bool:
-        model = self.rates.model
-        return limits(model.family)[0] < 0 and extent(model, model.observed.y)[0] < 0
+        return is_signed(self.rates.model)
 
     @cached_property
     def _sample(self) -> Sample:

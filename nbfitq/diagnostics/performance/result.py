@@ -11,13 +11,12 @@ from ...display.formats import number
 from ...display.parts import Part
 from ...display.result import Result
 from ...engine import one_thread
-from ...errors import FitqError, listing, plural
+from ...errors import FitqError, plural
 from ...formula import caller_scope
 from ...model import Model
 from ..shared.arguments import checked_seed, has_random, needs_draw
 from ..shared.comparing.lineup import named
 from ..shared.contenders import Contenders, contenders_of
-from ..shared.labels import model_label
 from ..shared.line import scale_of
 from ..shared.wording import counted, gathered
 from . import view
@@ -30,6 +29,7 @@ class Performance(Result):
     """What `performance` found."""
 
     models: Mapping[str, Model]
+    title: str
     notes: tuple[str, ...]
     _overall: pd.DataFrame
     _frame: pd.DataFrame
@@ -37,11 +37,6 @@ class Performance(Result):
     _curves: Mapping[str, pd.DataFrame]
     _shown: view.Findings
     _record: Sequence[Mapping[str, object]]
-
-    @property
-    def title(self) -> str:
-        first, *others = self.models.values()
-        return f"Performance of {listing(self.models) if others else model_label(first)}"
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model or, with `by`, for each model and group. Each measure has `_lower` and `_upper`.
@@ -136,6 +131,7 @@ def _result(contenders: Contenders, judges: Mapping[str, Judge], notes: Sequence
     )
     return Performance(
         contenders.models,
+        f"Performance of {contenders.label}",
         (*contenders.notes, *apart, *own, *notes),
         overall,
         overall if by is None else _by_group(judges, shown=False),

@@ -65,10 +65,13 @@ def accuracy(calls: pd.DataFrame) -> pd.DataFrame:
 
 
 def showable(calls: pd.DataFrame, wanted: float | None = None) -> pd.Index:
-    """Thresholds with no handful of observations between any two of them, or beyond one. `wanted` is tried first."""
-    above = calls["above"]
-    seen, kept = [0.0, above.iloc[0] + calls["below"].iloc[0]], []
-    for threshold in sorted(calls.index, key=lambda each: each != wanted):
+    """Thresholds with no handful of observations between any two of them, or beyond one.
+
+    `wanted` is tried first, and then the rounder ones.
+    """
+    above = calls["above"].to_dict()
+    seen, kept = [0.0, calls["above"].iloc[0] + calls["below"].iloc[0]], []
+    for threshold in sorted(above, key=lambda each: (each != wanted, len(f"{2 * each:.10g}"))):
         gaps = np.abs(np.array(seen) - above[threshold])
         if np.all((gaps == 0) | (gaps >= FEWEST)):
             seen.append(above[threshold])

@@ -13,6 +13,7 @@ from ...model import Model
 from .arguments import has_random, model_on
 from .comparing.lineup import line_up
 from .comparing.scales import close
+from .labels import model_label
 from .rates import Rates
 from .sums import is_lazy, totals
 from .wording import gathered
@@ -33,6 +34,11 @@ class Contenders:
     @property
     def first(self) -> Rates:
         return next(iter(self.rates.values()))
+
+    @property
+    def label(self) -> str:
+        """For a title."""
+        return listing(self.rates) if len(self.rates) > 1 else model_label(self.first.model)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,21 +1,24 @@
 """The calibration line (Cox 1958), fitted to sums over predictions in rising order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from ...arrays import Array, PerRow, total
-from ...engine import estimate_spec
-from ...families import FAMILIES, Family, Link, get_link
-from ...spec import INTERCEPT, Design, Matrix, Observations, Predictor, Rows, Spec, Term
+from ...arrays import Array, PerRow
+from ...families import Family, Link, get_link
 from .family_traits import has_variance, limits
 from .moments import Moments, has_independent_trials
 from .rates import Rates
 
-_CANONICAL = {"logit": "binomial", "log": "poisson", "identity": "gaussian"}
+# The slope of the mean in its link, as a function of the mean.
+_SLOPES: dict[str, Callable[[PerRow], PerRow]] = {
+    "logit": lambda p: p * (1 - p),
+    "log": lambda mean: mean,
+    "identity": lambda _: 1.0,
+}
 _MOST_POINTS = 50_000  # of more, those within a thousandth of a standard deviation are fitted as one
-_TERMS = Term(INTERCEPT, (0,)), Term("prediction", (1,), frozenset({"prediction"}))
 
 
 def scale_of(family: Family) -> Link:
@@ -31,7 +34,7 @@ def line_moments(rates: Rates, residuals: Moments) -> Moments:
         return residuals
     if not has_variance(model):
         return Moments.of_rows(rates.weight, rates.residual, model)
-    slope = {"logit": p * (1 - p), "log": p, "identity": 1.0}[scale_of(model.family).name]
+    slope = _SLOPES[scale_of(model.family).name](p)
     each = model.observed.counts * slope * rates.exposure / np.maximum(model.distribution.variance, 1e-300)
     return Moments.of_rows(each * rates.exposure, each * (model.observed.y - model.distribution.mean), model)
 
@@ -81,49 +84,71 @@ class Points:
         link = scale_of(rates.model.family)
         least, greatest = limits(rates.model.family)
         inner = slice(np.searchsorted(predicted, max(least, -1e300) + 1e-299), np.searchsorted(predicted, greatest))
-        predicted, size = predicted[inner], len(predicted)
-        sums = sums.each(lambda values: np.broadcast_to(values, size)[inner])
+        predicted = predicted[inner]
+        sums = sums.each(lambda values: values[inner] if np.ndim(values) else np.full(len(predicted), values))
         if len(predicted) > _MOST_POINTS:
             predicted, sums = _merged(link, predicted, sums)
         return cls(link, link.predictor(predicted), predicted, sums, is_yes_or_no(rates))
 
     def line(self, size: int = 2) -> Line | None:
         """With that many coefficients; None if they have no finite estimate."""
+        if not self._has_maximum(size):
+            return None
         x, weight = self.x, self.sums.first
-        if not len(x) or (size == 2 and np.ptp(x) <= 1e-9 * np.abs(x).max()):
-            return None
-        centre = float(np.average(x, weights=weight))
-        if (found := self._fit(_design(x - centre, size))) is None:
-            return None
+        centre = float(weight @ x / weight.sum())
         design, back = _design(x - centre, size), np.array([[1, -centre], [0, 1]])[:size, :size]
-        eta = found @ design + (x if size == 1 else 0)
-        inverse = np.linalg.inv((design * weight * self.link.slopes(eta)[0]) @ design.T)
-        if self.trusted:
-            se = np.sqrt(np.diag(back @ inverse @ back.T))
-        else:
-            gap = self.predicted - self.link.mean(eta)
-            se = np.array([self.sums.standard_error(pull * gap, pull) for pull in back @ inverse @ design])
-        return Line(self.link, back @ found, se, centre, back @ inverse)
-
-    def _fit(self, design: Array) -> Array | None:
-        """The coefficients at which the weighted residuals are orthogonal to the design, if any are finite."""
-        weight, size, link = self.sums.first, len(design), self.link
-        y = self.predicted + self.sums.second / weight
-        if link.name == "identity":
-            return np.linalg.solve((design * weight) @ design.T, design @ (weight * (y - (size == 1) * self.x)))
-        y = np.clip(np.where(y > 1e-12 * self.predicted, y, 0), 0, 1 if link.name == "logit" else np.inf)
-        if not y.any() or (link.name == "logit" and y.min() > 1 - 1e-12):
+        if (found := self._fit(design)) is None:
             return None
-        unit = np.average(y, weights=weight) if link.name == "log" else 1.0  # the search suits counts of about one
-        offset = self.x - np.log(unit) if size == 1 else 0.0
-        columns = Design(Matrix.of(design.T), tuple(term.name for term in _TERMS[:size]), _TERMS[:size])
-        observed = Observations(y / unit, counts=weight * len(y) / total(weight, 1.0, len(y)))
-        rows = Rows.all_of(pd.DataFrame(index=range(len(y))))
-        spec = Spec("", FAMILIES[_CANONICAL[link.name]], observed, rows, (Predictor(columns, link, offset),))
-        _, estimate = estimate_spec(spec, errors=False)
-        return (
-            None if estimate.problems else estimate.coefficients["mu"] + np.array([(size - 1) * np.log(unit), 0])[:size]
-        )
+        change, mean, information = found
+        pulls = back @ np.linalg.inv(information)
+        if self.trusted:
+            se = np.sqrt(np.diag(pulls @ back.T))
+        else:
+            se = np.array([self.sums.standard_error(pull * (self.predicted - mean), pull) for pull in pulls @ design])
+        return Line(self.link, back @ change + np.arange(size), se, centre, pulls)
+
+    @cached_property
+    def _y(self) -> Array:
+        return self.predicted + self.sums.second / self.sums.first
+
+    def _has_maximum(self, size: int) -> bool:
+        """The likelihood has none if a cut in the predictions leaves every response on one side at its limit."""
+        x = self.x
+        if not len(x) or (size == 2 and x[-1] - x[0] <= 1e-9 * max(-x[0], x[-1])):
+            return False
+        if self.link.name == "identity":
+            return True
+        above = np.flatnonzero(self._y > 1e-11 * self.predicted)
+        below = np.flatnonzero(self._y < 1 - 1e-11) if self.link.name == "logit" else np.arange(len(x))
+        return bool(len(above) and len(below)) and (size == 1 or (above[0] < below[-1] and below[0] < above[-1]))
+
+    def _fit(self, design: Array) -> tuple[Array, Array, Array] | None:
+        """The change from the ideal line, its means and the information, by Newton's method with halving.
+
+        The engine would find the same, but a bootstrap fits thousands of lines and cannot pay for setting it up.
+        """
+        weight, change, mean = self.sums.first, np.zeros(len(design)), self.predicted
+        score = design @ self.sums.second
+        for _ in range(200):
+            information = (design * (weight * _SLOPES[self.link.name](mean))) @ design.T
+            if not np.linalg.det(information / information[0, 0]) > 0:
+                return None
+            step = np.linalg.solve(information, score)
+            if np.abs(step) @ np.abs(design[:, [0, -1]]).max(1) < 1e-9 * self._unit:
+                return change + step, mean, information
+            gain = score @ step
+            for _ in range(1100):
+                mean = self.link.mean(self.x + (change + step) @ design)
+                score = design @ (weight * (self._y - mean))
+                if score @ step > -0.5 * gain:  # it has not gone far past the maximum along this step
+                    break
+                step, gain = step / 2, gain / 2
+            change = change + step
+        return None
+
+    @property
+    def _unit(self) -> float:
+        return float(np.abs(self._y).max() + np.abs(self.x).max()) if self.link.name == "identity" else 1.0
 
 
 def _design(x: Array, size: int) -> Array:

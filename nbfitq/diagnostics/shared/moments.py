@@ -4,11 +4,12 @@ To first order a score moves by a·first + b·second for each observation, where
 """
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, PerRow, total
+from ...arrays import Array, PerRow
 from ...model import Model
 from .family_traits import is_binomial
 from .grouping import repeats
@@ -49,8 +50,9 @@ class Moments(NamedTuple):
     def standard_error(self, a: PerRow, b: PerRow, clusters: Array | None = None) -> float:
         if clusters is not None:
             return _between_clusters(a * self.first + b * self.second, clusters)
-        pairs = (a * a, self.first_squared), (2 * a * b, self.product), (b * b, self.second_squared)
-        return float(np.sqrt(max(sum(total(*pair, len(self.second)) for pair in pairs), 0)))
+        terms = (a, a, self.first_squared), (a, b, self.product), (b, b, self.second_squared)
+        own, shared, other = (_sum_of_products(each, len(self.second)) for each in terms)
+        return float(np.sqrt(max(own + 2 * shared + other, 0)))
 
 
 def in_fives(sums: Sequence[PerRow]) -> list[Moments]:
@@ -59,6 +61,11 @@ def in_fives(sums: Sequence[PerRow]) -> list[Moments]:
 
 def has_independent_trials(model: Model) -> bool:
     return is_binomial(model.family) and not model.why_not("distribution")
+
+
+def _sum_of_products(factors: Sequence[PerRow], size: int) -> float:
+    arrays, scale = [each for each in factors if np.ndim(each)], prod(each for each in factors if not np.ndim(each))
+    return scale * (np.einsum(",".join("i" * len(arrays)) + "->", *arrays) if arrays else size)
 
 
 def _between_clusters(pulls: Array, clusters: Array) -> float:

@@ -34,10 +34,7 @@ class Ranked:
         """From cells in any order."""
         order = np.argsort(predicted)
         predicted = predicted[order]
-        # Identical rows can get predictions that differ in their last bits.
-        size = np.minimum(predicted, 1 - predicted) if rates.model.family.trials else np.abs(predicted)
-        new = np.append(True, predicted[1:] - predicted[:-1] > 1e-13 * size[1:])
-        starts = None if new.all() else np.flatnonzero(new)
+        starts = _starts(predicted, rates.model.family.trials)
 
         def merged(values: PerRow) -> PerRow:
             values = take(values, order)
@@ -79,6 +76,15 @@ class Ranked:
     @cached_property
     def points(self) -> Points:
         return Points.of(self.rates, self.predicted, self.line)
+
+
+def _starts(ordered: Array, shares: bool) -> Array | None:
+    """The first of each run of ties, if there are any. Identical rows' predictions can differ in their last bits."""
+    gaps = np.diff(ordered)
+    near = np.flatnonzero(gaps <= 1e-13 * np.abs(ordered[[0, -1]]).max())
+    size = np.minimum(ordered[near], 1 - ordered[near]) if shares else np.abs(ordered[near])
+    tied = near[gaps[near] <= 1e-13 * size]
+    return np.delete(np.arange(len(ordered)), tied + 1) if len(tied) else None
 
 
 def cell_means(low: Array, high: Array, expected: PerRow, weight: PerRow) -> Array:

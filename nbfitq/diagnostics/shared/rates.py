@@ -10,6 +10,7 @@ from ...arrays import PerRow
 from ...model import Model
 from .family_traits import limits
 from .grouping import headcounts
+from .sums import extent
 
 
 def exposure_of(model: Model) -> PerRow:
@@ -21,6 +22,11 @@ def exposure_of(model: Model) -> PerRow:
     logged = [each for each in model.spec.predictors if each.link.name == "log" and not model.spec.is_shape(each)]
     offsets = [each.offset for each in logged if np.ndim(each.offset) and each.parameter != "presence"]
     return np.exp(sum(offsets)) if offsets else 1.0
+
+
+def is_signed(model: Model) -> bool:
+    """Whether some response is negative, which leaves ratios and shares of a total without meaning."""
+    return limits(model.family)[0] < 0 and extent(model, model.observed.y)[0] < 0
 
 
 def times(values: PerRow, factor: PerRow) -> PerRow:
@@ -56,24 +62,24 @@ class Rates:
     @cached_property
     def weight(self) -> PerRow:
         """The exposure, trials or number of observations."""
-        return times(self.exposure, self._importance)
+        return times(self.exposure, self.importance)
 
     @cached_property
     def observed(self) -> PerRow:
-        return times(self.model.observed.y, self._importance)
+        return times(self.model.observed.y, self.importance)
 
     @cached_property
     def expected(self) -> PerRow:
-        return times(self.model.distribution.mean, self._importance)
+        return times(self.model.distribution.mean, self.importance)
 
     @cached_property
     def residual(self) -> PerRow:
-        return times(self.model.observed.y - self.model.distribution.mean, self._importance)
+        return times(self.model.observed.y - self.model.distribution.mean, self.importance)
 
     @cached_property
     def heads(self) -> PerRow:
         return headcounts(self.model.observed, self.model.family)
 
     @cached_property
-    def _importance(self) -> PerRow:
+    def importance(self) -> PerRow:
         return times(self.model.observed.weights, self.model.observed.counts)

@@ -30,14 +30,20 @@ def observed_expected(ranked: Ranked) -> Score:
     if not (expected := ranked.total_expected) > 0:
         return Score()
     ratio = ranked.total_observed / expected
-    return _smooth(ratio, ranked, lambda p: (p * ((1 - ratio) / expected), 1 / expected))
+
+    def influence(predicted: Array) -> tuple[PerRow, PerRow]:
+        return predicted * ((1 - ratio) / expected), 1 / expected
+
+    return Score(ratio, ranked.residuals.standard_error(*influence(ranked.predicted)), influence)
 
 
 def brier(ranked: Ranked) -> Score:
     """A trial's squared error is p (1 - p) + (1 - 2 p)(y - p)."""
     p, trials = ranked.predicted, ranked.total_weight
-    score = (total(p * (1 - p), ranked.weight, len(p)) + total(1 - 2 * p, ranked.residuals.second, len(p))) / trials
-    return _smooth(score, ranked, lambda p: ((p * (1 - p) - score) / trials, (1 - 2 * p) / trials))
+    spread, tilt = p * (1 - p), 1 - 2 * p
+    score = (total(spread, ranked.weight, len(p)) + total(tilt, ranked.residuals.second, len(p))) / trials
+    se = ranked.residuals.standard_error(spread - score, tilt) / trials
+    return Score(score, se, lambda p: ((p * (1 - p) - score) / trials, (1 - 2 * p) / trials))
 
 
 def auc(ranked: Ranked) -> Score:
@@ -77,19 +83,22 @@ def ratio(sums: Moments) -> Score:
 
 def _concordance(upper: Array, lower: Array) -> tuple[float, Array, Array]:
     """The chance that a unit of `upper` ranks above one of `lower`, ties as half, and the influence of each unit."""
+    below, above = _share_below(lower), 1 - _share_below(upper)
     uppers, lowers = upper.sum(), lower.sum()
-    below = (lower.cumsum() - lower / 2) / lowers
-    above = 1 - (upper.cumsum() - upper / 2) / uppers
     area = total(below, upper, len(upper)) / uppers
     return area, (below - area) / uppers, (above - area) / lowers
 
 
+def _share_below(amounts: Array) -> Array:
+    running = amounts.cumsum()
+    whole = running[-1]
+    running -= amounts / 2
+    running /= whole
+    return running
+
+
 def _bessel(count: float) -> float:
     return float(np.sqrt(count / (count - 1))) if count > 1.5 else np.nan
-
-
-def _smooth(value: float, ranked: Ranked, influence: Influence) -> Score:
-    return Score(value, ranked.residuals.standard_error(*influence(ranked.predicted)), influence)
 
 
 def _stepped(value: float, ranked: Ranked, on_weight: Array, on_response: Array) -> Score:

@@ -31,7 +31,7 @@ class Segments:
     index: pd.Index  # each segment's level, or its band in words
     heads: Array  # its number of observations
     missing: float  # the observations that are in none
-    banded: bool = False
+    ordered: bool = False  # the segments are of a number
 
     def codes(self, labels: Any) -> Array:
         """The segment of each cell. One that has none gets the number of segments."""
@@ -66,7 +66,7 @@ def segments_of(rates: Rates, by: Any, bins: int | Sequence[float] | None, usual
     if bins is None or np.ndim(bins) == 0:
         return bands_of(rates, by, variable, None if bins is None else checked_bins(bins), usual)
     edges = _checked_edges(bins, variable)
-    return _cut(rates, by, variable.numbers, edges, pd.Index(_between(edges, variable)), banded=True)
+    return _cut(rates, by, variable.numbers, edges, pd.Index(_between(edges, variable)))
 
 
 def bands_of(rates: Rates, name: str, variable: Variable, count: int | None, usual: int = 10) -> Segments:
@@ -75,13 +75,20 @@ def bands_of(rates: Rates, name: str, variable: Variable, count: int | None, usu
     last = np.flatnonzero(np.diff(ordering.ordered, append=np.inf))
     if count is None and len(last) <= _FEW_VALUES and np.array_equal(*ordering.span(last)):
         values = ordering.ordered[last]
-        return _cut(rates, name, variable.numbers, values[:-1], _plain(variable.shown(values)), banded=False)
+        return _cut(rates, name, variable.numbers, values[:-1], _plain(variable.shown(values)))
     ends = ordering.ends(count or usual)
     ends = ordering.pooled(ends) if len(ordering.pooled(ends)) else ends[-1:]
-    low, high = map(variable.shown, ordering.edges(ends, variable.roundest))
+    low, high = map(variable.shown, _tidied(*ordering.edges(ends, variable.roundest), ordering.ordered))
     labels = range_labels(low, high, percent=not name and rates.model.family.trials)
     between = (ordering.highest[ends[:-1]] + ordering.lowest[ends[:-1] + 1]) / 2
-    return _cut(rates, name, variable.numbers, between, _distinct(labels), banded=True)
+    return _cut(rates, name, variable.numbers, between, _distinct(labels))
+
+
+def _tidied(low: Array, high: Array, values: Array) -> tuple[Array, Array]:
+    """Each band starts where the last one ends or, for whole numbers, after it. A band of one value keeps it."""
+    before = np.append(np.nan, high[:-1])
+    start = before if (values % 1).any() else np.fmin(np.maximum(low, np.floor(before) + 1), high)
+    return np.where(np.isnan(before) | (low == high), low, start), high
 
 
 def _levels(rates: Rates, name: str, variable: Variable) -> Segments:
@@ -95,12 +102,12 @@ def _levels(rates: Rates, name: str, variable: Variable) -> Segments:
     return Segments(name, key, keys, levels.rename(name), heads[:-1], heads[-1])
 
 
-def _cut(rates: Rates, name: str, numbers: PerRow, edges: Array, index: pd.Index, banded: bool) -> Segments:
+def _cut(rates: Rates, name: str, numbers: PerRow, edges: Array, index: pd.Index) -> Segments:
     key = np.where(np.isfinite(numbers), np.searchsorted(edges, numbers), len(index))
     found = cells(rates.model, [rates.heads], by=[key])
     heads = Partition(np.asarray(found.labels[0], int), len(index) + 1).sum(found.sums[0])
     kept = np.flatnonzero(heads[:-1])
-    return Segments(name, key, pd.Index(kept), index[kept].rename(name), heads[kept], heads[-1], banded)
+    return Segments(name, key, pd.Index(kept), index[kept].rename(name), heads[kept], heads[-1], ordered=True)
 
 
 def _checked_edges(bins: Any, variable: Variable) -> Array:

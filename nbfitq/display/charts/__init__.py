@@ -9,13 +9,14 @@ from .curves import binned, curve, line
 from .estimates import bands, differences, level_means, mean_map
 from .labels import short_labels
 from .maps import mesh_map, point_map, raster_map
-from .series import forest, shares
+from .series import experience, forest, shares, strategies
 
 __all__ = [
     "bands",
     "binned",
     "curve",
     "differences",
+    "experience",
     "forest",
     "intervals",
     "level_means",
@@ -29,4 +30,5 @@ __all__ = [
     "shares",
     "short_labels",
     "signed_bars",
+    "strategies",
 ]

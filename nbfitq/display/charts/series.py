@@ -1,17 +1,22 @@
 """Charts that set several models beside one another."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from ..parts import ChartSpec
 from .categories import across, height_of, label_rows
 from .labels import short_labels
-from .style import BLUE, GREY, ORANGE, TEAL, chart, layer, pick, quantity, rule
+from .style import BLUE, GREY, ORANGE, TEAL, along_x, chart, layer, pick, quantity, rule
 
-_COLOURS = [BLUE, ORANGE, TEAL, "#9467bd", "#c9a227", "#d16ba5"]
-_DASHES = [[1, 0], [7, 3], [2, 2], [9, 3, 2, 3]]  # so that colour is not all that tells lines apart
-_SHAPES = ["circle", "square", "triangle-up", "diamond", "cross"]
+# For each channel, the looks of the series, and of those that are only for reference.
+_LOOKS: dict[str, tuple[list[Any], list[Any]]] = {
+    "color": ([BLUE, ORANGE, TEAL, "#9467bd", "#c9a227", "#d16ba5"], [GREY, GREY]),
+    "strokeDash": ([[1, 0], [7, 3], [9, 3, 2, 3], [4, 2]], [[1, 0], [2, 3]]),
+    "shape": (["square", "triangle-up", "cross", "triangle-down"], ["circle"]),
+}
+_ACTUAL = "Actual\u200b"  # which no model's name can be mistaken for
 
 
 def forest(
@@ -45,6 +50,51 @@ def shares(lines: Mapping[str, pd.DataFrame], *, x_title: str, y_title: str) -> 
     return chart([diagonal, *layers], {"main": data, "diagonal": pd.DataFrame(dict.fromkeys("xy", (0.0, 1.0)))}, 320)
 
 
+def strategies(
+    lines: Mapping[str, pd.DataFrame], *, x_title: str, y_title: str, y_domain: tuple[float, float], plain: int = 0
+) -> ChartSpec:
+    """Curves along a probability, cut off at `y_domain`. Each frame has `x` and `y`; the last `plain` are grey."""
+    x = _format(quantity("x", x_title, nice=False), True)
+    y = quantity("y", y_title, domain=list(map(float, y_domain)), nice=False)
+    layers, data = _lines(lines, x, y, {x_title: "x", y_title: "y"}, plain)
+    return chart(layers, {"main": data}, 280)
+
+
+def experience(
+    frame: pd.DataFrame,
+    expected: Mapping[str, pd.Series],
+    *,
+    x_title: str,
+    y_title: str,
+    size_title: str,
+    joined: bool,
+    percent: bool = False,
+) -> ChartSpec:
+    """For each category: the actual value with its interval, each series' expected one, and a bar for its size.
+
+    frame: `label`, `y`, `lower`, `upper`, `size`. If `joined`, a line runs through each series.
+    """
+    labels, names = short_labels(map(str, frame["label"])), [*expected, _ACTUAL]
+    others = {f"expected{number}": each.to_numpy() for number, each in enumerate(expected.values())}
+    tooltips = {x_title: "whole", size_title: "size", "Actual": "y"} | dict(zip(expected, others, strict=True))
+    frame = frame.assign(label=labels, whole=frame["label"], series=_ACTUAL, **others)
+    data, tips = pick(frame, ["label", "series", "y", "lower", "upper", "size"], tooltips)
+    lines = pd.concat(pd.DataFrame({"label": labels, "series": name, "y": list(y)}) for name, y in expected.items())
+    x, y = along_x(frame["label"], "label", x_title), _format(quantity("y", y_title, padding=12), percent)
+    look = {"x": x, "y": y, "color": _by("color", names, plain=1)}
+    marks = look | {"shape": _by("shape", names, plain=1)}
+    values = [
+        layer("rule", {"x": x, "y": {**y, "field": "lower"}, "y2": {"field": "upper"}}, color=GREY, strokeWidth=1.5),
+        *[layer("line", look, "expected", strokeWidth=2, opacity=0.7)] * joined,
+        layer("point", marks, "expected", filled=True, size=60, opacity=0.9),
+        layer("point", marks | {"tooltip": tips}, filled=True, size=45, opacity=1),
+    ]
+    height = {"field": "size", "type": "quantitative", "axis": None, "scale": {"domain": [0, 6.0 * data["size"].max()]}}
+    bars = layer("bar", {"x": x, "y": height, "tooltip": tips}, color=GREY, opacity=0.18, width={"band": 0.7})
+    spec = chart([bars, {"layer": values}], {"main": data, "expected": lines}, 280)
+    return spec | {"resolve": {"scale": {"y": "independent"}}}
+
+
 def _lines(
     lines: Mapping[str, pd.DataFrame], x: ChartSpec, y: ChartSpec, tooltips: Mapping[str, str], plain: int = 0
 ) -> tuple[list[ChartSpec], pd.DataFrame]:
@@ -52,7 +102,11 @@ def _lines(
     names = list(lines)
     long = pd.concat(frame.assign(series=name, step=range(len(frame))) for name, frame in lines.items())
     data, tips = pick(long, ["x", "y", "series", "step"], _naming(names) | dict(tooltips))
-    look = {"color": _by("color", names, plain), "strokeDash": _by("strokeDash", names), "order": {"field": "step"}}
+    look = {
+        "color": _by("color", names, plain),
+        "strokeDash": _by("strokeDash", names, plain),
+        "order": {"field": "step"},
+    }
     return [
         layer("line", {"x": x, "y": y, **look}, strokeWidth=2, clip=True),
         layer("point", {"x": x, "y": y, "tooltip": tips}, size=120, opacity=0, filled=True, clip=True),
@@ -61,10 +115,10 @@ def _lines(
 
 def _by(channel: str, names: Sequence[str], plain: int = 0) -> ChartSpec:
     """A channel that tells the series apart, with a legend if there are several."""
-    choices: Sequence[object] = {"color": _COLOURS, "strokeDash": _DASHES, "shape": _SHAPES}[channel]  # type: ignore[assignment]
+    choices, for_plain = _LOOKS[channel]
     own = [choices[number % len(choices)] for number in range(len(names) - plain)]
-    legend = {"columns": 3 if sum(map(len, names[:3])) < 30 else 2, "symbolOpacity": 1, "labelLimit": 130}
-    scale = {"domain": list(names), "range": own + [GREY] * plain}
+    legend = {"columns": 4 if sum(map(len, names[:4])) < 28 else 2, "symbolOpacity": 1, "labelLimit": 130}
+    scale = {"domain": list(names), "range": own + for_plain[:plain]}
     return {
         "field": "series",
         "type": "nominal",

@@ -1,0 +1,1 @@
+"""`actual_expected` and its result."""

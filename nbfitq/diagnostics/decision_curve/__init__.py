@@ -1,0 +1,1 @@
+"""`decision_curve` and its result."""

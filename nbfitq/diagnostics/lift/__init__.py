@@ -1,0 +1,1 @@
+"""`lift` and its result."""

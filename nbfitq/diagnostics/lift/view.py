@@ -25,7 +25,7 @@ def top_over_bottom(table: pd.DataFrame, rate: str = "actual_rate") -> float:
 
 def _single(sheet: Sheet, table: pd.DataFrame) -> Reading:
     if len(table) == 1:
-        return Reading("The predictions hardly vary, so there is no lift.")
+        return Reading("Ties or too few rows leave one band, so there is no lift.")
     bottom, top = map(sheet.rate, table["actual_rate"].iloc[[0, -1]])
     text = f"The actual rate goes from {bottom} in the lowest band to {top} in the highest"
     actual, expected = top_over_bottom(table), top_over_bottom(table, "expected_rate")

@@ -123,7 +123,7 @@ def _result(contenders: Contenders, judges: Mapping[str, Judge], notes: Sequence
         by,
         contenders.first.model.observed.name,
         scale_of(contenders.first.model.family).name,
-        all(model.in_sample for model in contenders.models.values()),
+        all(model.in_sample and not model.why_not("df") for model in contenders.models.values()),
     )
     own = gathered({name: list(_notes(judge)) for name, judge in judges.items()})
     apart = ["The models are of different rows or responses, so there are no paired differences."] * (

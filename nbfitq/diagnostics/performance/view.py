@@ -15,6 +15,7 @@ from ..shared.measure_names import MEASURES, with_interval
 from ..shared.wording import count
 
 _MOST_DRAWN = 60
+_UNRANKED = "These responses give no measure of discrimination."
 
 
 class Findings(NamedTuple):
@@ -79,12 +80,13 @@ def _cell(name: str, row: Any) -> str:
 
 
 def _reading(found: Findings) -> Reading:
-    main = next(name for name in ("auc", "gini", "deviance_explained", "") if name in (*_measures(found), ""))
+    shared = found.overall.dropna(axis=1)
+    main = next((name for name in ("auc", "gini", "deviance_explained") if name in shared), "")
     rows = found.overall.to_dict("index")
     if len(rows) == 1:
         (row,) = rows.values()
         faults = list(_faults(row))
-        size = f"The {MEASURES[main].noun} is {_cell(main, row)}." if main else "The predictions do not vary."
+        size = f"The {MEASURES[main].noun} is {_cell(main, row)}." if main else _UNRANKED
         if faults:
             return Reading(size, "warning", f"The predictions are {' and '.join(faults)}.")
         return Reading(size, "neutral", _unremarkable(found, row))
@@ -100,7 +102,7 @@ def _unremarkable(found: Findings, row: Any) -> str:
     if np.isnan(row["slope_lower"]):
         return ""
     wide = row["slope_upper"] - row["slope_lower"] > 0.6
-    return "Their level and slope are within chance of the ideal" + (", but the intervals are wide." if wide else ".")
+    return f"Calibration is within chance of the ideal{', but the intervals are wide' * bool(wide)}."
 
 
 def _faults(row: Any) -> Iterator[str]:
@@ -118,10 +120,10 @@ def _faults(row: Any) -> Iterator[str]:
 
 def _contest(found: Findings, main: str) -> str:
     if not main:
-        return "No model's predictions vary."
+        return _UNRANKED
     values, measure = found.overall[main], MEASURES[main]
     gaps = found.differences
-    if gaps is None or main not in gaps.index.unique("measure") or values.isna().any():
+    if gaps is None or main not in gaps.index.unique("measure"):
         each = [f"{measure.text(value)} for {name!r}" for name, value in values.items()]
         return f"The {measure.noun} is {', '.join(each[:-1])} and {each[-1]}."
     rival = values.iloc[1:].idxmax()

@@ -34,9 +34,12 @@ def usual_thresholds(prevalence: float) -> Array:
 def calls_at(model: Model, thresholds: Array) -> pd.DataFrame:
     """For each of some rising thresholds, the outcomes on each side, and how many observations are above and below."""
     rates = Rates.of(model)
-    found = cells(model, [rates.observed, rates.weight, rates.heads], by=[locate(rates.predicted, thresholds * _SLACK)])
+    edges = thresholds * _SLACK
+    passed = locate(rates.predicted, edges) if len(edges) > 1 else rates.predicted > edges[0]
+    found = cells(model, [rates.observed, rates.weight, rates.heads], by=[passed])
     groups = Partition(np.asarray(found.labels[0], int), len(thresholds) + 1)
-    events, weight, heads = map(groups.sum, found.sums)
+    events, weight = map(groups.sum, found.sums[:2])
+    heads = weight if np.ndim(rates.heads) + np.ndim(rates.weight) == 0 else groups.sum(found.sums[2])
     sums = np.array([events, weight - events, heads])
     below, above = sums.cumsum(1)[:, :-1], sums[:, ::-1].cumsum(1)[:, -2::-1]
     names = "true_positives", "false_positives", "above", "false_negatives", "true_negatives", "below"

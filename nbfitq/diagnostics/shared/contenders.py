@@ -68,8 +68,16 @@ def contenders_of(models: Mapping[str, Model], new_data: Any = None) -> Contende
         return Contenders({name: Rates.of(model) for name, model in models.items()})
     lined, notes = _on_one_table(models) if any(map(is_lazy, models.values())) else _on_common_rows(models)
     if lined is None:
+        _refuse_other_responses(models)
         return Contenders({name: Rates.of(model) for name, model in models.items()}, paired=False)
     return Contenders(_with_one_exposure(lined), remarks=tuple(notes))
+
+
+def _refuse_other_responses(models: Mapping[str, Model]) -> None:
+    """Events are events under any name, but the measures of y and of log(y) do not compare."""
+    names = dict.fromkeys(model.observed.name for model in models.values())
+    if len(names) > 1 and not all(model.family.trials for model in models.values()):
+        raise FitqError(f"The models are of different responses, {listing(names)}. Judge them one at a time.")
 
 
 def _on_common_rows(models: Mapping[str, Model]) -> tuple[Mapping[str, Model] | None, Sequence[str]]:

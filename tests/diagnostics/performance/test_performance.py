@@ -147,6 +147,11 @@ def test_one_model_on_two_tables_has_no_differences(pima):
         result.differences()
 
 
+def test_a_response_and_its_log_are_not_set_side_by_side(air):
+    with pytest.raises(fq.FitqError, match="different responses"):
+        fq.performance(fq.fit("Ozone ~ Wind", air), fq.fit("log(Ozone) ~ Wind", air))
+
+
 def test_the_slope_of_a_mixed_model_is_calibrations(cbpp):
     model = fq.fit("cbind(incidence, size - incidence) ~ period + (1 | herd)", cbpp, "binomial")
     assert row(model, seed=3)["slope"] == approx(fq.calibration(model, seed=3).slope)

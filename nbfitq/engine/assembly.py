@@ -12,6 +12,7 @@ from ..spec import Spec
 from . import fitting
 from .covariance import COVS, clusters_for
 from .estimate import Estimate
+from .few_groups import allowing_for_few_groups
 from .fitting import Known
 from .identify import identified, refuse_empty, refuse_too_few
 from .integration import INTEGRATIONS, why_no_quadrature
@@ -36,7 +37,9 @@ def estimate_spec(spec: Spec, start: Estimate | None = None, errors: bool = True
                 clusters_for(regression, spec.cov, spec.clusters and spec.clusters.take(rows)) if errors else None
             )
             warm = _carried_over(start, part, regression)
-            found.append(fitting.fit(regression, warm, spec.integration, spec.cov if errors else None, clusters))
+            estimate = fitting.fit(regression, warm, spec.integration, spec.cov if errors else None, clusters)
+            is_default = errors and spec.cov == "auto" and not clusters
+            found.append(allowing_for_few_groups(regression, estimate) if is_default else estimate)
         return spec, _joined(spec, found)
 
 
@@ -110,14 +113,8 @@ def _carried_over(start: Estimate | None, part: Part, regression: Regression) ->
     known = Known(coefficients, {name: value for name, value in start.shape.items() if name not in _at_limits(start)})
     if any([t.name for t in new.latent] != [t.name for t in (was.latent if was else ())] for new, was in pairs):
         return known
-    layout, hyperparameters = before.layout, start.posterior.hyperparameters
-    names = {was.parameter for new, was in pairs if was}
-    own = [number for number, owner in enumerate(layout.owners) if before.numbered[owner].parameter in names]
-    correlations = sorted({place for number in own for place in layout.correlation_places[number]})
-    loadings = layout.loadings(hyperparameters)
-    return replace(
-        known, loadings=[loadings[number] for number in own], correlations=list(hyperparameters[correlations])
-    )
+    loadings, correlations = start.posterior.hyperparameters_of({was.parameter for _, was in pairs if was})
+    return replace(known, loadings=loadings, correlations=correlations)
 
 
 def _at_limits(estimate: Estimate) -> set[str]:
@@ -145,6 +142,9 @@ def _joined(spec: Spec, found: Sequence[Estimate]) -> Estimate:
         integration=max(each.integration for each in found),
         unchecked=any(each.unchecked for each in found),
         cov_type=found[-1].cov_type,
+        variances_from={
+            part.whole_name(name): own for part, each in parts for name, own in each.variances_from.items()
+        },
         test_df=min(each.test_df for each in found) if spec.clusters else np.inf,
         exact=any(each.exact for each in found),
         problems=tuple(problem._replace(part=part.name) for part, each in parts for problem in each.problems),

@@ -122,7 +122,7 @@ def _widened(at: AtOptimum, model: Array) -> Covariance:
     indices = at.fixed.indices([at.fixed.likelihood.main])
     bread = model[np.ix_(indices, indices)]
     sandwich, df = _glm_sandwich(at, bread)
-    return Covariance(_with_block(model, indices, _at_least(sandwich, bread)), "robust", df)
+    return Covariance(_with_block(model, indices, at_least(sandwich, bread)), "robust", df)
 
 
 def _widened_with_latent(at: AtOptimum, model: Array, kind: str) -> Covariance:
@@ -145,7 +145,7 @@ def _widened_with_latent(at: AtOptimum, model: Array, kind: str) -> Covariance:
         excess += own.T @ (own * (squares[rows] - weights[rows])[:, None])
         variances[rows] = np.einsum("ij,ij->i", own @ bread, own)
     df = _effective_df(squares * variances, counts) if kind == "robust" else np.inf
-    return Covariance(_with_block(model, indices, _at_least(bread + bread @ excess @ bread, bread)), kind, df)
+    return Covariance(_with_block(model, indices, at_least(bread + bread @ excess @ bread, bread)), kind, df)
 
 
 def _clustered(regression: Regression, at: AtOptimum, model: Array, clusters: Clusters) -> Covariance:
@@ -153,7 +153,7 @@ def _clustered(regression: Regression, at: AtOptimum, model: Array, clusters: Cl
     fixed, main, scores = at.fixed, at.fixed.likelihood.main, at.scores
     if at.latent:
         numbers = fixed.designs
-        bread = _inverse(at.information[np.ix_(fixed.indices(numbers), fixed.indices(numbers))])
+        bread = scaled_inverse(at.information[np.ix_(fixed.indices(numbers), fixed.indices(numbers))])
     elif _is_glm(at):
         numbers, bread = [main], _expected_inverse(at)
     else:
@@ -187,16 +187,16 @@ def _expected_weights(at: AtOptimum) -> Array:
 
 
 def _expected_inverse(at: AtOptimum) -> Array:
-    return _inverse(at.fixed.matrices[at.fixed.likelihood.main].gram(_expected_weights(at)))
+    return scaled_inverse(at.fixed.matrices[at.fixed.likelihood.main].gram(_expected_weights(at)))
 
 
-def _inverse(square: Array) -> Array:
+def scaled_inverse(square: Array) -> Array:
     """Of a matrix whose diagonal may span many orders of magnitude, and which separation may leave singular."""
     scale = np.sqrt(np.abs(square.diagonal())) + 1e-150
     return np.linalg.inv(square / scale / scale[:, None] + 1e-14 * np.eye(len(square))) / scale / scale[:, None]
 
 
-def _at_least(square: Array, floor: Array) -> Array:
+def at_least(square: Array, floor: Array) -> Array:
     """The first matrix, raised to the second in each direction in which it is smaller."""
     scale = np.sqrt(np.outer(floor.diagonal(), floor.diagonal())) + 1e-300
     floor, square = floor / scale + 1e-13 * np.eye(len(floor)), square / scale

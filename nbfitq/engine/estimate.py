@@ -1,7 +1,7 @@
 """What a fit found."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Estimate:
     unchecked: bool = False  # it is Laplace's, and quadrature did not confirm it
     cov_type: str = "model"  # or what replaced the inverse information: "robust", "clustered by site", ...
     test_df: float = np.inf  # of the t distribution for tests of the coefficients
+    # By parameter: a fit whose uncertain variances lower those degrees of freedom, and its name for that parameter.
+    variances_from: Mapping[str, tuple[Posterior, str]] = field(default_factory=dict)
     exact: bool = False  # the fit passes through every point, so the likelihood has no maximum
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
@@ -66,6 +68,13 @@ class Estimate:
             if abs(shift) >= _NOTABLE_SHIFT
         ]
 
+    @property
+    def coefficient_df(self) -> Array:
+        """Of the t distribution for each coefficient, in the order of `covariance`."""
+        known = {name: fit.satterthwaite_df[own] for name, (fit, own) in self.variances_from.items()}
+        each = [known.get(name, np.full(len(values), np.inf)) for name, values in self.coefficients.items()]
+        return np.minimum(np.concatenate(each), self.test_df)
+
     def on(self, predictors: Sequence[Predictor], random: bool = True) -> "Estimate":
         """With the linear predictors of any rows."""
         return replace(self, etas=self.posterior.predict(predictors, self.effects, random))
@@ -76,4 +85,6 @@ class Estimate:
     def with_covariance(self, covariance: Array, cov_type: str, test_df: float = np.inf) -> "Estimate":
         """With a covariance of the coefficients that was found elsewhere."""
         posterior = self.posterior.with_covariance(covariance)
-        return replace(self, covariance=covariance, posterior=posterior, cov_type=cov_type, test_df=test_df)
+        return replace(
+            self, covariance=covariance, posterior=posterior, cov_type=cov_type, test_df=test_df, variances_from={}
+        )

@@ -1,6 +1,6 @@
 """The normal approximation to all that a fit is unsure of: its parameters, and the latent values given those."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -24,7 +24,9 @@ from .gradient import profiled_information
 from .laplace import LaplaceObjective
 from .laplace_error import LaplaceError, laplace_error
 from .mode import Guess, shifted
+from .profile import profile_intervals
 from .regression import Regression
+from .satterthwaite import satterthwaite_df
 from .search import Point
 from .threads import quietly
 
@@ -60,8 +62,31 @@ class Posterior:
         return self.x[self.fixed.size :]
 
     def components(self) -> list[tuple[int, str, list[float]]]:
+        """Each SD, correlation and range with its interval: Wald's, or for an SD near zero, the profile's."""
         own = self.root[self.fixed.size :]
-        return self.layout.summary(self.hyperparameters, own @ own.T) if self.layout.terms else []
+        found = self.layout.summary(self.hyperparameters, own @ own.T) if self.layout.terms else []
+        return [(owner, name, [row[0], *self._profiled.get((owner, name), row[1:])]) for owner, name, row in found]
+
+    @cached_property
+    def _profiled(self) -> dict[tuple[int, str], tuple[float, float]]:
+        with quietly():
+            return profile_intervals(self.regression, self.x, self.root) if self.is_known else {}
+
+    @cached_property
+    def satterthwaite_df(self) -> dict[str, Array]:
+        """For each predictor's coefficients."""
+        with quietly():
+            df = satterthwaite_df(self.regression, self._objective, self._at_mode, self.root)
+        ends = np.cumsum([len(each.design.names) for each in self.regression.predictors])
+        return dict(zip((each.parameter for each in self.regression.predictors), np.split(df, ends), strict=False))
+
+    def hyperparameters_of(self, parameters: Collection[str]) -> tuple[list[Array], list[float]]:
+        """The loadings and correlations of those parameters' latent terms."""
+        layout, numbered = self.layout, self.regression.numbered
+        own = [number for number, owner in enumerate(layout.owners) if numbered[owner].parameter in parameters]
+        places = sorted({place for number in own for place in layout.correlation_places[number]})
+        loadings = layout.loadings(self.hyperparameters)
+        return [loadings[number] for number in own], list(self.hyperparameters[places])
 
     def effects(self, v: Array, x: Array | None = None) -> list[Array]:
         """Each term's effects (units × width) at those standard values."""

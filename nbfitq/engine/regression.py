@@ -79,6 +79,14 @@ class Regression:
             pieces.append(own)
         return np.concatenate([*pieces, values[max(place.stop for place in places.values()) :]])
 
+    def from_design(self, x: Array) -> Array:
+        """The reverse of `to_design`."""
+        pieces, places = [], self.objective(in_basis=False).places
+        for number, place in places.items():
+            basis = self.numbered[number].design.basis if number in self.numbered else None
+            pieces.append(basis.from_design(x[place][basis.kept]) if basis else x[place])
+        return np.concatenate([*pieces, x[len(x) - self.layout.size :]])
+
     def subregressions(self) -> Iterator["Subregression"]:
         """The regressions that can be fitted apart, which is quicker than together."""
         if not self.family.factorises:

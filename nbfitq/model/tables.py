@@ -11,6 +11,8 @@ from ..engine import Estimate
 from ..latent.layout import Z95
 from ..spec import Spec
 
+_NORMAL_DF = 1e10  # where Student's t is the normal
+
 
 def part_names(spec: Spec) -> dict[str, str]:
     """What each parameter's predictor is called; nothing, if it is the only one."""
@@ -41,10 +43,10 @@ def covariance(spec: Spec, estimate: Estimate) -> pd.DataFrame:
 
 def with_tests(spec: Spec, estimate: Estimate) -> pd.DataFrame:
     """Wald tests and intervals, from Student's t where the covariance has degrees of freedom."""
-    table, df = coefficients(spec, estimate), estimate.test_df
-    value, se = table["estimate"], table["se"].where(np.isfinite(table["se"]))
-    statistic, reach = value / se, se * (special.stdtrit(df, 0.975) if df < np.inf else Z95)
-    tail = special.stdtr(df, -statistic.abs()) if df < np.inf else special.ndtr(-statistic.abs())
+    table, df = coefficients(spec, estimate), estimate.coefficient_df[_estimated(spec, estimate)[2]]
+    value, se, df = table["estimate"], table["se"].where(np.isfinite(table["se"])), np.minimum(df, _NORMAL_DF)
+    statistic, reach = value / se, se * special.stdtrit(df, 0.975)
+    tail = special.stdtr(df, -statistic.abs())
     return table.assign(lower=value - reach, upper=value + reach, statistic=statistic, p_value=2 * tail)
 
 

@@ -1,0 +1,38 @@
+"""With few groups: how often a treatment of whole groups that does nothing is called significant at 5%, and how
+often the 95% interval of the groups' SD holds the truth.
+
+python -m tests.benchmarks.few_groups [SETS]
+"""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+import nbfitq as fq
+
+NOISE = {
+    "gaussian": lambda rng, eta: rng.normal(eta),
+    "binomial": lambda rng, eta: rng.binomial(1, special.expit(eta)),
+    "poisson": lambda rng, eta: rng.poisson(np.exp(1 + eta)),
+    "nbinom2": lambda rng, eta: rng.poisson(rng.gamma(2, np.exp(1 + eta) / 2)),
+}
+
+
+def one_set(seed, family, groups, sd):
+    rng, g = np.random.default_rng(seed), np.arange(20 * groups) % groups
+    table = {"g": g, "treated": g % 2, "x": rng.normal(size=len(g))}
+    table["y"] = NOISE[family](rng, 0.3 * table["x"] + sd * rng.normal(size=groups)[g])
+    model, plain = (fq.fit("y ~ x + treated + (1 | g)", table, family, cov=cov) for cov in ("auto", "model"))
+    _, lower, upper = model.components.iloc[-1]
+    return [*(each.to_frame().loc["treated", "p_value"] < 0.05 for each in (plain, model)), lower <= sd <= upper]
+
+
+if __name__ == "__main__":
+    sets = int(sys.argv[1]) if sys.argv[1:] else 1000
+    print("| Family | Groups | SD | False alarms, `cov=\"model\"` | By default | SD covered |")
+    for family in NOISE:
+        for groups, sd in [(6, 0.1), (6, 0.7), (10, 0.7), (20, 0.7)]:
+            shares = pd.DataFrame([one_set(seed, family, groups, sd) for seed in range(sets)]).mean()
+            print(f"| {family} | {groups} | {sd} |", *(f"{share:.1%} |" for share in shares), flush=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ class Estimate:
             if abs(shift) >= _NOTABLE_SHIFT
         ]
 
-    @property
+    @cached_property
     def coefficient_df(self) -> Array:
         """Of the t distribution for each coefficient, in the order of `covariance`."""
         known = {name: fit.satterthwaite_df[own] for name, (fit, own) in self.variances_from.items()}

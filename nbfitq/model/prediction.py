@@ -67,8 +67,8 @@ class Prediction:
 
     @property
     def df(self) -> float:
-        """Of the t distribution that its intervals use."""
-        return float(np.min(self.model.estimate.test_df)) if self.model.estimate else np.inf
+        """Of the t distribution that its intervals use: that of the least certain coefficient."""
+        return float(self.model.estimate.coefficient_df.min(initial=np.inf)) if self.model.estimate else np.inf
 
     def values(self, quantity: Quantity) -> Array:
         return quantity(self.etas) if self.model.estimate else self.model.distribution.mean

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..display.parts import Column, Figure, KeyFigures, Part, Reading, SideBySide, Stat, Table
 from ..engine import labelled
+from ..engine.few_groups import FEW_GROUPS
 from ..errors import plural
 from ..latent import Field, Groups, Smooth
 from .coefficient_labels import coefficient_labels
@@ -14,7 +15,7 @@ from .fitted import Fitted
 from .smooth_charts import describe_smooths
 from .tables import components, part_names, with_tests
 
-_ERRORS = {"model": "the model's own", "pearson": "from Pearson's dispersion"}
+_ERRORS = {"model": "the model's own", "pearson": "from Pearson's dispersion", FEW_GROUPS: "allowing for few groups"}
 
 
 def describe(model: Fitted) -> list[Part]:
@@ -69,7 +70,8 @@ def _cov_type(model: Fitted, parameter: str) -> str:
 
 def _caption(part: str, link: str, cov_type: str) -> str:
     scale = "" if link == "identity" else f", on the {link} scale"
-    return labelled(part, f"Coefficients{scale}. Standard errors: {_ERRORS.get(cov_type, cov_type)}")
+    errors = ", ".join(_ERRORS.get(kind, kind) for kind in cov_type.split(", "))
+    return labelled(part, f"Coefficients{scale}. Standard errors: {errors}")
 
 
 def _coefficient_table(frame: pd.DataFrame, caption: str) -> Table:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..engine.few_groups import FEW_GROUPS
 from ..errors import FitqError, unknown
 from ..families import Delta, Family, Inflated, PoissonLink, get_family
 from ..formula.reader import Reader
@@ -135,11 +136,8 @@ def _confirmed(call: Call, model: Fitted) -> Call:
         raise FitqError(advice) from None
     if _outline(ours) != _outline(theirs) or not np.allclose(ours.observed.y, theirs.observed.y):
         raise FitqError(advice)
-    if (
-        model.cov_type not in ("model", "pearson", model.family.default_cov)
-        and theirs.cov == "auto"
-        and not theirs.clusters
-    ):
+    is_default = model.cov_type in ("model", "pearson", model.family.default_cov) or FEW_GROUPS in model.cov_type
+    if not is_default and theirs.cov == "auto" and not theirs.clusters:
         raise FitqError(f"{advice} Its standard errors ({model.cov_type}) would be lost.")
     return call
 

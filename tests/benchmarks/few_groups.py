@@ -31,7 +31,7 @@ def one_set(seed, family, groups, sd):
 
 if __name__ == "__main__":
     sets = int(sys.argv[1]) if sys.argv[1:] else 1000
-    print("| Family | Groups | SD | False alarms, `cov=\"model\"` | By default | SD covered |")
+    print('| Family | Groups | SD | False alarms, `cov="model"` | By default | SD covered |')
     for family in NOISE:
         for groups, sd in [(6, 0.1), (6, 0.7), (10, 0.7), (20, 0.7)]:
             shares = pd.DataFrame([one_set(seed, family, groups, sd) for seed in range(sets)]).mean()

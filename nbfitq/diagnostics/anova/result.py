@@ -1,6 +1,5 @@
 """`anova`: what each term of a model explains, and whether that is more than chance."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -190,9 +189,15 @@ def _caveats(model: Model, steps: Sequence[Step], tests: TermTests, kind: Kind) 
     if model.has_random and model.in_sample:
         yield (
             "Deviance is conditional on the predicted random effects and fields, which take over from a dropped term, "
-            "so a real effect can have a small or negative share. ΔAIC uses the marginal likelihood. With few groups, "
-            "p-values for terms that vary between groups are too small."
+            "so a real effect can have a small or negative share. ΔAIC uses the marginal likelihood."
         )
+
+
+def _denominators(dfs: Mapping[str, float]) -> str:
+    texts = {term: f"{round(df, 1):,.10g}" if df < 1e6 else "infinite" for term, df in dfs.items()}
+    if len(distinct := set(texts.values())) == 1:
+        return f"{distinct.pop()} denominator df"
+    return "denominator df of " + ", ".join(f"{text} for {term}" for term, text in texts.items())
 
 
 def _about_tests(model: Model, tests: TermTests) -> Iterator[str]:
@@ -200,11 +205,10 @@ def _about_tests(model: Model, tests: TermTests) -> Iterator[str]:
     if tests.test == "F" and used:
         whose = "dispersion of the full model's positives" if len(model.family.parts) > 1 else "full model's dispersion"
         yield f"Each F test is against the {whose}, on {tests.residual_df:,.10g} residual df."
-    if tests.test == "Wald" and used:
-        df = f"{tests.residual_df:,.10g}" if math.isfinite(tests.residual_df) else "infinite"
+    if tests.wald_dfs:
         yield (
             f"The tests are Wald's, from the same covariance as the model's standard errors ({model.cov_type}), with "
-            f"{df} denominator df. ΔAIC rests on the likelihood, and may disagree."
+            f"{_denominators(tests.wald_dfs)}. ΔAIC rests on the likelihood, and may disagree."
         )
     if tests.of_smooths:
         yield (

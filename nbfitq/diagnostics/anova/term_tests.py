@@ -15,7 +15,7 @@ from ...model.deviance import dispersion, phi_varies
 from ..shared.comparing.cells import Cells
 from .smooth_test import added_smooths, smooth_p_value
 from .submodels import FitSummary, Step, Submodels
-from .wald import wald_statistic
+from .wald import wald_df, wald_statistic
 
 Test = Literal["F", "LRT", "Wald", ""]
 
@@ -49,6 +49,7 @@ class TermTests:
     test: Test
     by_ratio: list[str] = field(default_factory=list)  # the rows that only the likelihood ratio can test
     of_smooths: list[str] = field(default_factory=list)  # the rows that add a smooth
+    wald_dfs: dict[str, float] = field(default_factory=dict)  # the denominator df of each row with Wald's test
 
     def fill(self, step: Step) -> None:
         larger, smaller = self.fits.free(step.larger), self.fits.free(step.smaller)
@@ -72,8 +73,6 @@ class TermTests:
     @cached_property
     def residual_df(self) -> float:
         model = self.fits.model
-        if self.test == "Wald":
-            return model.estimated.test_df
         rows = model.family.split(model.observed.y)[-1][1]
         return model.observed.take(rows).nobs - np.count_nonzero(~np.isnan(model.estimated.coefficients["mu"]))
 
@@ -109,10 +108,12 @@ class TermTests:
     def _fill_f(self, step: Step, df: float) -> None:
         fits = self.fits
         if self.test == "Wald":
-            chisq = wald_statistic(fits.model, *fits.specs(step))
+            chisq, below = wald_statistic(fits.model, *fits.specs(step)), wald_df(fits.model, *fits.specs(step))
+            self.wald_dfs[step.term] = below
         else:
             chisq = np.sum((fits.held(step.smaller).deviances - fits.held(step.larger).deviances) / self._dispersions)
-        chisq, below = max(chisq, 0.0), self.residual_df
+            below = self.residual_df
+        chisq = max(chisq, 0.0)
         self.cells.put(step.term, "statistic", chisq / df)
         tail = special.fdtrc(df, below, chisq / df) if below < np.inf else special.chdtrc(df, chisq)
         self.cells.put(step.term, "p_value", tail)

@@ -29,6 +29,14 @@ def wald_statistic(model: Model, larger: Spec, smaller: Spec) -> float:
     return _distance(model, smaller) - _distance(model, larger)
 
 
+def wald_df(model: Model, larger: Spec, smaller: Spec) -> float:
+    """The denominator degrees of freedom: those of the least certain coefficient that the step tests."""
+    before, after = (np.concatenate([each.bound for each in _constraints(model, spec)]) for spec in (smaller, larger))
+    estimate, tested = model.estimated, before & ~after if (before & ~after).any() else before
+    known = ~np.isnan(np.concatenate(list(estimate.coefficients.values())))
+    return float(estimate.coefficient_df[known][tested].min(initial=estimate.test_df))
+
+
 def _distance(model: Model, inner: Spec) -> float:
     """From the estimates to the nearest that the inner model allows, in the metric of their covariance."""
     bounds, origins, directions = zip(*_constraints(model, inner), strict=True)

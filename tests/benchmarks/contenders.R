@@ -3,7 +3,9 @@ given <- commandArgs(trailingOnly = TRUE)
 if (!requireNamespace(given[1], quietly = TRUE)) quit(status = 3)
 suppressMessages(library(given[1], character.only = TRUE))
 frame <- read.csv(given[2], stringsAsFactors = TRUE)
-formula <- as.formula(given[3])
+sides <- strsplit(given[3], "; zi")[[1]]
+formula <- as.formula(sides[1])
+zeros <- as.formula(c(sides[-1], "~ 0")[1])
 diagnostic <- given[5]
 
 if (diagnostic == "quantile") model <- MASS::glm.nb(formula, frame)
@@ -11,7 +13,7 @@ if (diagnostic %in% c("hoslem", "binned")) model <- glm(formula, binomial, frame
 with_errors <- function(fit) list(fit = fit, covariance = vcov(fit))
 work <- switch(if (diagnostic == "") given[1] else diagnostic,
   mgcv = function() with_errors(gam(formula, tw(), frame, method = "ML")),
-  glmmTMB = function() with_errors(glmmTMB(formula, frame, family = get(given[4])())),
+  glmmTMB = function() with_errors(glmmTMB(formula, frame, family = get(given[4])(), ziformula = zeros)),
   MASS = function() with_errors(glm.nb(formula, frame)),
   lme4 = function() with_errors(lmer(formula, frame, REML = FALSE)),
   hoslem = function() performance_hosmer(model),

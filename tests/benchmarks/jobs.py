@@ -35,6 +35,10 @@ JOBS = {
     "logistic-1m": Job("1m", f"y_binary ~ {FIXED}", "binomial", ("statsmodels", "glum"), 2),
     "sleepstudy-slopes": Job("sleepstudy", "Reaction ~ Days + (Days | Subject)", "gaussian", ("lme4",), 1),
     "salamanders-nbinom2": Job("Salamanders", "count ~ mined + spp + (1 | site)", "nbinom2", ("glmmTMB",), 4),
+    "salamanders-zinb": Job(
+        "Salamanders", "count ~ spp + mined + (1 | site); zi ~ spp + mined", "nbinom2", ("glmmTMB",), 5
+    ),
+    "zinb-50k": Job("50k", f"y_inflated ~ {FIXED} + (1 | g); zi ~ x1", "nbinom2", ("glmmTMB",), 100),
     "slopes-50k": Job("50k", f"y_mixed ~ {FIXED} + (x1 | g) + (1 | h)", "gaussian", ("lme4",), 3),
     "crossed-binary-50k": Job(  # gpboost estimates its log determinant by simulation
         "50k", f"y_mixed_binary ~ {FIXED} + (1 | g) + (1 | h)", "binomial", ("gpboost", "glmmTMB"), 2, tolerance=1e-3

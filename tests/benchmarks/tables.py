@@ -27,6 +27,8 @@ def simulated(rows, groups, seed=0):
     frame["y_tweedie"] = rng.gamma(rng.poisson(np.sqrt(mean)), np.sqrt(mean))  # p = 1.5, phi = 2
     frame["y_mixed"] = rng.normal(grouped + 0.3 * rng.standard_normal(groups)[g] * frame["x1"])
     frame["y_mixed_binary"] = (rng.random(rows) < special.expit(grouped - 1)).astype(int)
+    is_extra_zero = rng.random(rows) < special.expit(frame["x1"] - 1)
+    frame["y_inflated"] = rng.poisson(rng.gamma(3, np.exp(1 + grouped) / 3)) * ~is_extra_zero
     return frame
 
 

@@ -17,7 +17,7 @@ import pandas as pd
 
 import nbfitq as fq
 from nbfitq.families import FAMILIES
-from tests.simulate import distribution, table
+from tests.simulate import TRIALS, distribution, has_trials, table
 
 from .contenders import timed
 from .processes import measure
@@ -35,7 +35,8 @@ def fitting(formula, frame, family="gaussian", **options):
 
 
 def family_fit(family, rows):
-    return fitting("y ~ x + z + X + Y + f + C(g)", table(family, rows), family)
+    weights = np.full(rows, TRIALS) if has_trials(family) else None
+    return fitting("y ~ x + z + X + Y + f + C(g)", table(family, rows), family, weights=weights)
 
 
 def many_levels(rows):
@@ -148,6 +149,7 @@ CASES = {
     },
     "large: gaussian, 20,000 groups": partial(standard, "y_mixed", "gaussian", MILLION, " + (1 | g)"),
     "large: binomial, 20,000 groups": partial(standard, "y_mixed_binary", "binomial", MILLION, " + (1 | g)"),
+    "large: inflated, 20,000 groups": partial(standard, "y_inflated", "nbinom2", MILLION, " + (1 | g); zi ~ x1"),
     "large: gaussian, 20,000 by 2,000 groups": partial(
         standard, "y_mixed", "gaussian", MILLION, " + (1 | g) + (1 | h)"
     ),

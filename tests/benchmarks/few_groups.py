@@ -33,6 +33,6 @@ if __name__ == "__main__":
     sets = int(sys.argv[1]) if sys.argv[1:] else 1000
     print('| Family | Groups | SD | False alarms, `cov="model"` | By default | SD covered |')
     for family in NOISE:
-        for groups, sd in [(6, 0.1), (6, 0.7), (10, 0.7), (20, 0.7)]:
+        for groups, sd in [(6, 0.1), (6, 0.7), (10, 0.7)]:
             shares = pd.DataFrame([one_set(seed, family, groups, sd) for seed in range(sets)]).mean()
             print(f"| {family} | {groups} | {sd} |", *(f"{share:.1%} |" for share in shares), flush=True)

@@ -31,7 +31,7 @@ def fit(
 ) -> Model:
     """Fit a regression by maximum likelihood.
 
-    formula: such as `"y ~ x + log(z) + offset(log(t)) + (1 | site) + spatial(X, Y, cutoff=20)"`. It runs as Python
+    formula: such as `"y ~ x + log(z) + offset(log(t)) + (1 | site) + spatial(X, Y, cutoff=10)"`. It runs as Python
         code. A delta family takes one formula, or one for each part. Add `; zi ~ x` for extra zeros, and `; phi ~ x`
         for a dispersion that varies.
     data: a pandas or polars frame, or a dict of columns. Rows with a missing value in a used column are left out.

@@ -25,6 +25,10 @@ SEPARATED_WITHIN_GROUPS = Problem(
     "there is no finite estimate of the variance or the coefficients. Drop the predictor that orders the responses "
     "within groups or, if they never vary within a group, fit one row for each."
 )
+SEPARATED_BY_SMOOTHS = Problem(
+    "Separation: the smooths predict every response with certainty, so they have no finite estimate. Use a lower k, "
+    "or drop the smooth that orders the responses."
+)
 COLLAPSED_SPREAD = Problem(
     "The spread of some rows has gone to zero, because the mean can pass through them, so the likelihood has no "
     "maximum. Merge any rare levels in a formula for phi or, if many responses are tied, use another family."

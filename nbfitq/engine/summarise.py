@@ -138,5 +138,6 @@ def _shapes(
 
 def _problems(regression: Regression, at: AtOptimum, laplace: LaplaceObjective | None, point: Point) -> list[Problem]:
     if laplace and laplace.separates_within_groups(point):
-        return [findings.SEPARATED_WITHIN_GROUPS]
+        has_groups = any(term.is_random for term in laplace.layout.terms)
+        return [findings.SEPARATED_WITHIN_GROUPS if has_groups else findings.SEPARATED_BY_SMOOTHS]
     return [findings.COLLAPSED_SPREAD] if findings.has_collapsed(regression, at.etas) else []

@@ -26,7 +26,7 @@ def load_ipython_extension(shell: Any) -> None:
             %%fitq pcod --family tweedie --out models
             # The name before the colon is optional.
             depth:   density ~ depth + I(depth**2)
-            spatial: density ~ depth + I(depth**2) + spatial(X, Y, cutoff=20)
+            spatial: density ~ depth + I(depth**2) + spatial(X, Y, cutoff=10)
             hurdle:  density ~ depth; density ~ 1  --family delta_gamma
             spread:  density ~ depth
                      phi ~ depth

@@ -18,6 +18,8 @@ from .tables import part_names
 
 _SCALES = ("response", "link")
 
+NORMAL_DF = 1e12  # where Student's t is the normal
+
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
@@ -100,12 +102,11 @@ def links_of(spec: Spec) -> dict[str, Link]:
     return own | {each.parameter: each.link for each in spec.predictors}
 
 
-def reach_of(level: Any, df: float) -> float:
-    """How many standard errors an interval of that level has on either side."""
+def reach_of(level: Any, df: Any) -> Any:
+    """How many standard errors an interval of that level has on either side, for one df or an array of them."""
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise FitqError(f"level must lie between 0 and 1, as in level=0.9, not {level!r}.")
-    chance = (1 + float(level)) / 2
-    return float(special.stdtrit(df, chance) if df < np.inf else special.ndtri(chance))
+    return special.stdtrit(np.minimum(df, NORMAL_DF), (1 + float(level)) / 2)
 
 
 def _linear_parameter(family: Family, part: str | None, predictors: Mapping[str, str]) -> str:

@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from .quantity import reach_of
+from .tables import with_tests
 
 _SAME = {"params": "coef", "bse": "se", "llf": "loglik", "fittedvalues": "fitted", "resid": "residuals"}
 _SAME |= {"resid_response": "residuals"}
@@ -61,6 +60,5 @@ class StatsmodelsNames:
 
     def conf_int(self: Any, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals of the coefficients, in columns 0 and 1."""
-        table, df = self.to_frame(), float(np.min(self.estimated.test_df))
-        reach = (table["upper"] - table["estimate"]) * reach_of(1 - alpha, df) / reach_of(0.95, df)
-        return pd.DataFrame({0: table["estimate"] - reach, 1: table["estimate"] + reach})
+        table = with_tests(self.spec, self.estimated, 1 - alpha)
+        return pd.DataFrame({0: table["lower"], 1: table["upper"]})

@@ -10,8 +10,7 @@ from ..arrays import Array
 from ..engine import Estimate
 from ..latent.layout import Z95
 from ..spec import Spec
-
-_NORMAL_DF = 1e10  # where Student's t is the normal
+from .quantity import NORMAL_DF, reach_of
 
 
 def part_names(spec: Spec) -> dict[str, str]:
@@ -41,11 +40,11 @@ def covariance(spec: Spec, estimate: Estimate) -> pd.DataFrame:
     return pd.DataFrame(estimate.covariance[np.ix_(places, places)], index, index)
 
 
-def with_tests(spec: Spec, estimate: Estimate) -> pd.DataFrame:
+def with_tests(spec: Spec, estimate: Estimate, level: float = 0.95) -> pd.DataFrame:
     """Wald tests and intervals, from Student's t where the covariance has degrees of freedom."""
     table, df = coefficients(spec, estimate), estimate.coefficient_df[_estimated(spec, estimate)[2]]
-    value, se, df = table["estimate"], table["se"].where(np.isfinite(table["se"])), np.minimum(df, _NORMAL_DF)
-    statistic, reach = value / se, se * special.stdtrit(df, 0.975)
+    value, se, df = table["estimate"], table["se"].where(np.isfinite(table["se"])), np.minimum(df, NORMAL_DF)
+    statistic, reach = value / se, se * reach_of(level, df)
     tail = special.stdtr(df, -statistic.abs())
     return table.assign(lower=value - reach, upper=value + reach, statistic=statistic, p_value=2 * tail)
 

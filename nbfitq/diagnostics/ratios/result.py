@@ -15,7 +15,6 @@ from ...display.parts import Part
 from ...display.result import Result
 from ...errors import FitqError, listing, unknown
 from ...model import Model
-from ...model.prediction import Prediction
 from ...model.quantity import reach_of
 from ...model.tables import part_names
 from ...spec import Predictor
@@ -122,9 +121,9 @@ def _kind(model: Model, predictor: Predictor) -> str:
 
 
 def _panel(model: Model, predictor: Predictor, found: Sequence[Comparison], kind: str, level: float) -> view.Panel:
-    coefficients, covariance = _estimates(model, predictor)
+    coefficients, covariance, dfs = _estimates(model, predictor)
     logs, errors = np.reshape([_log_ratio(each, coefficients, covariance) for each in found], (-1, 2)).T
-    df = Prediction(model).df
+    df = np.array([dfs[list(each.columns)][np.flatnonzero(each.weights)].min(initial=np.inf) for each in found])
     table = pd.DataFrame([each[:2] for each in found], columns=["term", "level"])
     table["reference"] = [each.reference for each in found]
     table[["n", "events"]] = np.reshape(list(_counts(model, predictor.parameter, found)), (-1, 2))
@@ -136,11 +135,12 @@ def _panel(model: Model, predictor: Predictor, found: Sequence[Comparison], kind
     return view.Panel(part_names(model.spec)[predictor.parameter], kind, table)
 
 
-def _estimates(model: Model, predictor: Predictor) -> tuple[Array, Array]:
+def _estimates(model: Model, predictor: Predictor) -> tuple[Array, Array, Array]:
     before = model.spec.predictors[: model.spec.predictors.index(predictor)]
     start = sum(len(each.design.names) for each in before)
     place = slice(start, start + len(predictor.design.names))
-    return model.estimated.coefficients[predictor.parameter], model.estimated.covariance[place, place]
+    estimate = model.estimated
+    return estimate.coefficients[predictor.parameter], estimate.covariance[place, place], estimate.coefficient_df[place]
 
 
 def _log_ratio(comparison: Comparison, coefficients: Array, covariance: Array) -> tuple[float, float]:

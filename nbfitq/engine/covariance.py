@@ -48,7 +48,8 @@ def clusters_for(regression: Regression, cov: str, clusters: Clusters | None) ->
     if not clusters or len(groups) < len(terms) or not all(lies_within(t.codes, clusters.codes) for t in groups):
         raise FitqError(
             "Robust errors need independent clusters, but a random effect, smooth or field joins rows of different "
-            "ones. Name a `cluster` that holds whole groups, write a smooth as ns(x, df=4), or leave out `cov` and `cluster`."
+            "ones. Name a `cluster` that holds whole groups, write a smooth as ns(x, df=4), or leave out `cov` and "
+            "`cluster`."
         )
     if np.ptp(clusters.codes) == 0:
         raise FitqError(f"{clusters.name!r} has one value in the rows used, so there is one cluster. Leave it out.")

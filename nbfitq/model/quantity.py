@@ -14,10 +14,8 @@ from ..engine import mean_limits, moved
 from ..errors import FitqError, listing, unknown
 from ..families import Family, Link, get_link
 from ..spec import Spec
-from .tables import part_names
 
 _SCALES = ("response", "link")
-
 NORMAL_DF = 1e12  # where Student's t is the normal
 
 
@@ -100,6 +98,13 @@ class Quantity:
 def links_of(spec: Spec) -> dict[str, Link]:
     own = {name: each.link for name, each in spec.family.parameters.items()}
     return own | {each.parameter: each.link for each in spec.predictors}
+
+
+def part_names(spec: Spec) -> dict[str, str]:
+    """What each parameter's predictor is called; nothing, if it is the only one."""
+    fitted = [each.parameter for each in spec.predictors if not each.is_held]
+    labels = {name: spec.family.parameters[name].label or name for name in fitted}
+    return labels if len(fitted) > 1 else dict.fromkeys(fitted, "")
 
 
 def reach_of(level: Any, df: Any) -> Any:

@@ -12,8 +12,8 @@ from ..display.parts import ChartSpec, Column, Figure, Part, SideBySide, Switch,
 from ..engine import labelled
 from ..splines import Tensor
 from .fitted import Fitted
+from .quantity import part_names
 from .smooths import FittedSmooth, band, smooths_of
-from .tables import part_names
 
 _POINTS, _CELLS = 100, 1600
 _MOST_AT_ONCE = 6

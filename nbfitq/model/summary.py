@@ -12,8 +12,9 @@ from ..latent import Field, Groups, Smooth
 from .coefficient_labels import coefficient_labels
 from .field_maps import field_map
 from .fitted import Fitted
+from .quantity import part_names
 from .smooth_charts import describe_smooths
-from .tables import components, part_names, with_tests
+from .tables import components, with_tests
 
 _ERRORS = {"model": "the model's own", "pearson": "from Pearson's dispersion", FEW_GROUPS: "allowing for few groups"}
 

@@ -10,14 +10,7 @@ from ..arrays import Array
 from ..engine import Estimate
 from ..latent.layout import Z95
 from ..spec import Spec
-from .quantity import NORMAL_DF, reach_of
-
-
-def part_names(spec: Spec) -> dict[str, str]:
-    """What each parameter's predictor is called; nothing, if it is the only one."""
-    fitted = [each.parameter for each in spec.predictors if not each.is_held]
-    labels = {name: spec.family.parameters[name].label or name for name in fitted}
-    return labels if len(fitted) > 1 else dict.fromkeys(fitted, "")
+from .quantity import NORMAL_DF, part_names, reach_of
 
 
 def _estimated(spec: Spec, estimate: Estimate) -> tuple[pd.Index, Array, Array]:

@@ -12,7 +12,7 @@ from ...display.parts import Part
 from ...display.result import Result
 from ...errors import FitqError
 from ...model import Model
-from ...model.tables import part_names
+from ...model.quantity import part_names
 from ..shared.labels import model_label
 from . import view
 from .variances import Variances, variances_of

@@ -15,8 +15,7 @@ from ...display.parts import Part
 from ...display.result import Result
 from ...errors import FitqError, listing, unknown
 from ...model import Model
-from ...model.quantity import reach_of
-from ...model.tables import part_names
+from ...model.quantity import part_names, reach_of
 from ...spec import Predictor
 from ..shared.grouping import headcounts
 from ..shared.labels import model_label

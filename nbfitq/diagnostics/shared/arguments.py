@@ -11,7 +11,6 @@ from ...adapters import as_model
 from ...errors import FitqError, plural
 from ...model import Model
 from ...spec import Design, Predictor, Term
-from ...spec.design import INTERCEPT
 from .family_traits import is_binomial
 from .seen_rows import on_rows
 from .sums import extent, is_lazy, totals
@@ -82,8 +81,7 @@ def given_draw(model: Model, seed: int, *, whole_design: bool) -> Model:
 
 
 def spans_intercept(model: Model) -> bool:
-    designs = (each.design for each in model.spec.predictors if not each.is_held)
-    return all(INTERCEPT in each.names or each.basis.spans(np.ones(len(model.rows))) for each in designs)
+    return all(each.design.spans_intercept for each in model.spec.predictors if not each.is_held)
 
 
 def refuse_saturated(model: Model, test: str) -> None:

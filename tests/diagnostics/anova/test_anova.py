@@ -77,7 +77,7 @@ def test_a_delta_gamma_is_tested_on_the_pearson_dispersion_of_its_positives(quin
 
 def test_mixed_models_are_tested_on_the_marginal_likelihood(cbpp, sleep):
     # drop1(glmer(cbind(incidence, size - incidence) ~ period + (1 | herd), cbpp, binomial), test = "Chisq")
-    model = fq.fit("cbind(incidence, size - incidence) ~ period + (1 | herd)", cbpp, family="binomial")
+    model = fq.fit("cbind(incidence, size - incidence) ~ period + (1 | herd)", cbpp, family="binomial", cov="model")
     frame = fq.anova(model).to_frame()
     assert frame.statistic["period"] == approx(25.60994, abs=2e-3)
     ratio = 2 * (99.02919949 - 92.02628186)  # logLik of glmmTMB without and with (1 | herd)

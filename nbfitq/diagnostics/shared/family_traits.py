@@ -12,10 +12,6 @@ def limits(family: Family) -> tuple[float, float]:
     return 0.0 if below else -np.inf, 1.0 if above else np.inf
 
 
-def has_trials(family: Family) -> bool:
-    return family.trials
-
-
 def is_binomial(family: Family) -> bool:
     """Whether a row's trials are independent, with nothing to them but their probability."""
     return family.trials and len(family.parameters) == 1

@@ -1,6 +1,6 @@
 """How often each test flags a true model, and how often it finds a fault. It prints figures for docs/error-rates.md.
 
-python -m tests.benchmarks.error_rates [--scale 0.1] [--only TEXT] [--seed 1]
+python -m tests.benchmarks.error_rates [--sets 100] [--rows 1000] [--only TEXT] [--seed 1]
 """
 
 import argparse
@@ -75,9 +75,9 @@ def print_head(*names):
     print_row("---", *["--:"] * (len(names) - 1))
 
 
-def levels(heading, designs, scale, seed):
+def levels(heading, designs, sets, seed):
     """One row of the table, then each design's tests that exceed the target by more than chance."""
-    frames = [outcomes(design, round(design.sets * scale), seed) for design in designs]
+    frames = [outcomes(design, sets or design.sets, seed) for design in designs]
     pooled = rates(pd.concat(frames))
     tests = pooled.drop(["verdict", "any test", "unfitted", *OTHERS], errors="ignore")
     others = (cell(pooled.get(name, np.nan), TARGET) for name in OTHERS)
@@ -89,10 +89,10 @@ def levels(heading, designs, scale, seed):
             print(f"  {label(design)}, {design.rows:,} rows: {name} is {cell(rate)}% of {len(frame)}", flush=True)
 
 
-def powers(designs, scale, seed):
+def powers(designs, sets, seed):
     print_head("Fault", "Rows", "Sets", "Check", "named", "±", "verdict", *OTHERS[:2])
     for design in designs:
-        frame = outcomes(design, round(design.sets * scale), seed)
+        frame = outcomes(design, sets or design.sets, seed)
         found = rates(frame)
         error = np.sqrt(found["named"] * (1 - found["named"]) / len(frame))
         cells = [
@@ -105,17 +105,19 @@ def powers(designs, scale, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of data sets")
+    parser.add_argument("--sets", type=int, help="data sets for each design, in place of its own number")
+    parser.add_argument("--rows", type=float, default=np.inf, help="leave out the designs with more rows")
     parser.add_argument("--only", default="", help="run the designs with this text in their name or heading")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     print_head("Models", "Designs", "Sets", "`check` fails", "Its highest test", *OTHERS)
     for heading, designs in {**TRUE, "Power": FAULTY}.items():
         chosen = [each for each in designs if arguments.only in f"{heading} {label(each)}"]
+        chosen = [each for each in chosen if each.rows <= arguments.rows]
         if chosen and designs is FAULTY:
-            powers(chosen, arguments.scale, arguments.seed)
+            powers(chosen, arguments.sets, arguments.seed)
         elif chosen:
-            levels(heading, chosen, arguments.scale, arguments.seed)
+            levels(heading, chosen, arguments.sets, arguments.seed)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ PLANTED = [
     planted("curve and spread", "gaussian", "sin(2*x) - 0.3*z", "s(x) + z; phi ~ z", phi="0.4*z"),
     planted("zeros and interaction", "poisson", f"{COUNT} + 0.25*x*z", "x*z; zi ~ 1", zi="-1"),
     planted("family and zeros", "poisson", f"2 + {PLAIN}", "x + z; zi ~ 1", "nbinom2", noise="nbinom2", zi="-1"),
-    planted("effect and curve", "binomial", "sin(2*x) + level", "s(x) + z + (1 | g)", options={"columns": "g"}),
+    planted("effect and curve", "binomial", "sin(2*x) - 0.3*z + level", "s(x) + z + (1 | g)", options={"columns": "g"}),
 ]
 
 

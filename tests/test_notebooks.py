@@ -23,7 +23,7 @@ def test_a_notebook_runs_without_errors_or_warnings(path, tmp_path):
 def test_the_readme_example_writes_its_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)[1], {})
-    assert "TICKS" in (tmp_path / "ticks.html").read_text(encoding="utf-8")
+    assert "s(times)" in (tmp_path / "crash.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.stem)

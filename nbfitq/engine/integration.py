@@ -34,7 +34,8 @@ def why_no_quadrature(likelihood: Likelihood, layout: Layout) -> str:
 def integrate(laplace: LaplaceObjective, rough: Optimum, integration: str, errors: bool) -> Integrated:
     """Finish the search that found a maximum of Laplace's approximation."""
     nesting = None
-    if integration != "laplace" and not laplace.quadratic and not laplace.leaves_no_residual(rough.point):
+    is_lost = laplace.leaves_no_residual(rough.point) or laplace.is_spike(rough.point)
+    if integration != "laplace" and not laplace.quadratic and not is_lost:
         nesting, ladder, _ = _plan(laplace.likelihood, laplace.layout)
         if nesting and (found := _unless_accurate(laplace, nesting, ladder, rough, integration == "auto")):
             return found

@@ -17,6 +17,7 @@ from .mode import Guess, Mode, find_mode
 from .search import Objective, Point
 
 _CERTAIN_SD = 8  # on the scale of a logit, where nearly every group is all yes or all no
+_SPIKE_DF = 5
 
 
 class LaplaceState(NamedTuple):
@@ -91,7 +92,14 @@ class LaplaceObjective(Objective):
         return not 0.4 < new / old < 2.5 or bool(np.any(shape_moves > 0.6))
 
     def is_hopeless(self, point: Point) -> bool:
-        return self.separates_within_groups(point) or self.leaves_no_residual(point)
+        return self.separates_within_groups(point) or self.leaves_no_residual(point) or self.is_spike(point)
+
+    def is_spike(self, point: Point) -> bool:
+        """Where a density is not log-concave, H can turn singular. The approximation then soars, but not the integral.
+
+        It shows in tr(H⁻¹Q), and so as negative effective degrees of freedom.
+        """
+        return bool(point.state.effective.min() < -_SPIKE_DF)
 
     def leaves_no_residual(self, point: Point) -> bool:
         """Whether fewer effects than rows pass through every row, so that the likelihood has no bound."""

@@ -155,8 +155,10 @@ def _lopsided(objective: LaplaceObjective) -> Iterator[Array]:
         yield layout.pack([share * each for share, each in zip(shares, loadings, strict=True)], starts)
 
 
-def _better(objective: LaplaceObjective, best: Optimum | None, x: Array) -> Optimum | None:
-    found = climb(objective, x)
+def _better(objective: LaplaceObjective, best: Optimum | None, start: Array) -> Optimum | None:
+    found = climb(objective, start)
+    if best and found and objective.is_spike(best.point) != objective.is_spike(found.point):
+        return found if objective.is_spike(best.point) else best
     return higher(best, found) if found else best
 
 

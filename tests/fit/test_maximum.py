@@ -194,3 +194,11 @@ def test_a_response_that_is_constant_within_groups_is_refused(family):
     frame = table("gamma").assign(y=lambda d: d.groupby("g").y.transform("first"))
     with pytest.raises(fq.FitqError, match="constant within each group"):
         fq.fit("y ~ x + (1 | g)", frame, family)
+
+
+def test_a_spike_in_laplace_s_approximation_is_not_taken_for_a_maximum():
+    formula, sleep = "Reaction ~ Days + (Days || Subject)", data("lme4", "sleepstudy")
+    with pytest.warns(fq.FitqWarning, match="did not converge"):
+        model = fq.fit(formula, sleep, "student", link="log")
+    assert not model.converged
+    assert np.isfinite(model.coef).all()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from markupsafe import Markup
 
-from .charts.style import _harmless, like_years
+from .charts.style import harmless, like_years
 from .images import to_image
 from .parts import Column, Part, Table
 
@@ -54,7 +54,7 @@ def picture(chart: Any) -> Block:
     import altair as alt
 
     with alt.data_transformers.enable("default", max_rows=None):
-        spec = _harmless(chart.to_dict())
+        spec = harmless(chart.to_dict())
     title, image = spec.get("title"), to_image(spec)
     return Block("", _FIGURE.format(round(0.7 * image.width), *image, title if isinstance(title, str) else "Chart"))
 

@@ -34,11 +34,15 @@ def as_dates(values: Any) -> pd.DatetimeIndex:
     return dates.take(codes, fill_value=pd.NaT)
 
 
+def _in_utc(dates: pd.DatetimeIndex) -> np.ndarray:
+    return (dates.tz_convert(None) if dates.tz else dates).to_numpy()
+
+
 def in_days(values: Any) -> Any:
     """Dates as days since 1970, and durations as days. Anything else is left as it is."""
     if not is_date(values) and not is_duration(values):
         return values
     if not np.ndim(values):
         return in_days(pd.Series([values])).item()
-    spans = as_dates(values).values - _EPOCH if is_date(values) else pd.TimedeltaIndex(values).values
+    spans = _in_utc(as_dates(values)) - _EPOCH if is_date(values) else pd.TimedeltaIndex(values).values
     return pd.Series(spans / _DAY, values.index) if isinstance(values, pd.Series) else spans / _DAY

@@ -40,20 +40,37 @@ class _Formulas(NamedTuple):
         return "; ".join([*(f"{self.response} ~ {side}" for side in self.unnamed), *named])
 
 
-def edited(formula: str, change: str | Sequence[str]) -> str:
-    """Any formula that the change leaves out is kept. One without a name serves for both parts of a delta model."""
+def edited(formula: str, change: str | Sequence[str], offset_part: int = 1) -> str:
+    """Any formula that the change leaves out is kept. One without a name serves for both parts of a delta model,
+    but its offset only for `offset_part`.
+    """
     pieces = [change] if isinstance(change, str) else change
     if not isinstance(pieces, list | tuple) or not all(isinstance(piece, str) for piece in pieces):
         raise FitqError(f"The formula is text, as in update('. ~ . + x'), not {type(change).__name__}.")
     old = _Formulas.read(formula, split(formula, "~")[0])
     new = _Formulas.read("; ".join(pieces), old.response)
     before, after = old.unnamed, new.unnamed or ["."]
-    count = max(len(before), len(after))
-    pairs = zip(before * count, after * count, range(count), strict=False)
-    unnamed = [_side(was, now) for was, now, _ in pairs]
+    if len(before) != len(after):
+        before, after = _for_each_part(before, offset_part), _for_each_part(after, offset_part)
+    if len(before) != len(after):
+        raise FitqError("Give one formula or, for a delta family, one for each of its two parts.")
+    unnamed = [_side(was, now) for was, now in zip(before, after, strict=True)]
+    is_shared = len(set(unnamed)) == 1 and not any(map(_is_offset, _summands(unnamed[0])))
     named = old.named | {name: _side(old.named.get(name, "1"), side) for name, side in new.named.items()}
     response = _filled(new.response or ".", old.response)
-    return str(_Formulas(response, unnamed[:1] if len(set(unnamed)) == 1 else unnamed, named))
+    return str(_Formulas(response, unnamed[:1] if is_shared else unnamed, named))
+
+
+def _for_each_part(sides: list[str], offset_part: int) -> list[str]:
+    if len(sides) > 1:
+        return sides
+    start = "." if sides[0][0] in "+-" else ""
+    others = " ".join([start, *(term for term in _summands(sides[0]) if not _is_offset(term))])
+    return [sides[0] if part == offset_part else others.strip().removeprefix("+ ") or "1" for part in range(2)]
+
+
+def _is_offset(term: str) -> bool:
+    return term[2:].startswith("offset(")
 
 
 def _side(old: str, new: str) -> str:

@@ -102,3 +102,18 @@ def test_a_model_that_no_formula_gives_is_refused():
         fq.from_predictions(COUNTS["y"], np.full(200, 1.5), family="poisson").update("+ x")
     with pytest.raises(fq.FitqError, match="would be lost"):
         fq.as_model(smf.ols("y ~ x", COUNTS).fit(cov_type="HC3")).update("+ z")
+
+
+@pytest.mark.parametrize(
+    ("link", "first", "second"), [("log", "", " + offset(log(t))"), ("poisson", " + offset(log(t))", "")]
+)
+def test_a_shared_offset_stays_with_its_part(link, first, second):
+    table = simulate.table("delta_gamma")
+    updated = fq.fit("y ~ x + offset(log(t))", table, "delta_gamma", link=link).update(". ~ .; . ~ . + z")
+    direct = fq.fit(f"y ~ x{first}; y ~ x + z{second}", table, "delta_gamma", link=link)
+    assert updated.loglik == pytest.approx(direct.loglik)
+
+
+def test_an_offset_in_each_part_stays_in_each():
+    both = "y ~ x + offset(t); y ~ x + offset(t)"
+    assert edited(both, "+ z") == both.replace("(t)", "(t) + z")

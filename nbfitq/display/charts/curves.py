@@ -46,7 +46,7 @@ def binned(
         tooltips = {label: "whole" if source == "x" else source for label, source in tooltips.items()}
     points, tips = pick(frame, ["x", "y", "lower", "upper", "outside"], tooltips)
     points["key"] = np.arange(len(points))
-    x = _position(frame["x"], x_title)
+    x = position_along(frame["x"], x_title)
     scale = {"domain": list(map(float, y_domain))} if y_domain else {}
     y, bounds = quantity("y", y_title, **scale), {"y": quantity("lower", y_title, **scale), "y2": {"field": "upper"}}
     if x["type"] == "nominal" or len(frame) == 1:
@@ -80,7 +80,7 @@ def line(
     """
     points, tips = pick(with_flags(frame), ["x", "y", "outside"], tooltips or {x_title: "x", y_title: "y"})
     scale = {"domain": list(map(float, y_domain))} if y_domain else {"zero": True}
-    at = {"x": _position(frame["x"], x_title), "y": quantity("y", y_title, **scale)}
+    at = {"x": position_along(frame["x"], x_title), "y": quantity("y", y_title, **scale)}
     layers = [
         layer("line", at, color=GREY, strokeWidth=1.5, opacity=0.6),
         layer("point", at, "marked", color=GREY, size=260, strokeWidth=1.5),
@@ -130,7 +130,7 @@ def curve(
     return chart(layers, data)
 
 
-def _position(values: pd.Series, title: str) -> ChartSpec:
+def position_along(values: pd.Series, title: str) -> ChartSpec:
     along = quantity("x", title, nice=False, padding=12)
     match values.dtype.kind:
         case "f" if values.nunique() == 1:

@@ -5,10 +5,10 @@ import pandas as pd
 
 from ..parts import ChartSpec
 from .categories import across, height_of, label_rows
-from .curves import _position
+from .curves import position_along
 from .labels import short_labels
 from .maps import raster_map
-from .series import _by, _format
+from .series import by_series, with_format
 from .style import BLUE, GREY, chart, layer, pick, quantity, rule
 
 _RING = {"filled": False, "size": 36, "strokeWidth": 1.3, "opacity": 0.65}
@@ -32,11 +32,11 @@ def bands(
     frame: `x` (numbers or dates), `series`, `estimate`, `lower`, `upper`.
     observed: `x`, `y`, `n`, and `series`, which is empty for means that belong to none.
     """
-    names, x = list(frame["series"].unique()), _position(frame["x"], x_title)
+    names, x = list(frame["series"].unique()), position_along(frame["x"], x_title)
     colour, dashes = (_keyed(channel, names, series_title, **_STROKE) for channel in ("color", "strokeDash"))
     tooltips = _series_tip(names, series_title) | {x_title: "x", y_title: "estimate"} | _ENDS
     data, tips = pick(frame, ["x", "series", "estimate", "lower", "upper"], tooltips)
-    y = _format(quantity("estimate", y_title, zero=zero, **_cut_off(frame, observed)), percent)
+    y = with_format(quantity("estimate", y_title, zero=zero, **_cut_off(frame, observed)), percent)
     band = {"x": x, "y": {**y, "field": "lower"}, "y2": {"field": "upper"}, "color": colour}
     is_few = frame["x"].nunique() <= 15
     dots = {"size": 40, "opacity": 1} if is_few else {"size": 120, "opacity": 0}
@@ -68,7 +68,7 @@ def level_means(
     data, tips = pick(
         frame.assign(label=frame["x"].map(short)), ["label", "series", "estimate", "lower", "upper"], tooltips
     )
-    colour, value = _keyed("color", names, series_title), _format(across("estimate", y_title, zero), percent)
+    colour, value = _keyed("color", names, series_title), with_format(across("estimate", y_title, zero), percent)
     value["scale"] |= _cut_off(frame, observed)
     row = {"y": {**label_rows(), "sort": list(short.values())}}
     row["y"]["scale"] |= {"paddingInner": 0.35, "paddingOuter": 0.15}
@@ -96,7 +96,7 @@ def differences(frame: pd.DataFrame, *, value_title: str, ratio: bool = False, p
     data, tips = pick(
         frame, ["label", "estimate", "lower", "upper", "open"], {"Row": "whole", value_title: "estimate"} | _ENDS
     )
-    value = _format(across("estimate", value_title), percent)
+    value = with_format(across("estimate", value_title), percent)
     if ratio:
         value = _logarithmic(value, frame[["estimate", "lower", "upper"]].to_numpy())
     fill = {"condition": {"test": "datum.open", "value": "transparent"}, "value": BLUE}
@@ -180,7 +180,7 @@ def _rings(
 
 
 def _keyed(channel: str, names: list[str], title: str, **look: object) -> ChartSpec:
-    key = _by(channel, names)
+    key = by_series(channel, names)
     return {**key, "title": title or None, "legend": key["legend"] and {**key["legend"], "titleOrient": "left", **look}}
 
 

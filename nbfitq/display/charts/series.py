@@ -30,10 +30,14 @@ def forest(
     tooltips = {"Group": "whole", value_title: "estimate", "From": "lower", "To": "upper"}
     frame = frame.assign(label=short_labels(map(str, frame["label"])), whole=frame["label"])
     data, tips = pick(frame, ["label", "series", "estimate", "lower", "upper"], _naming(names) | tooltips)
-    place = {"y": label_rows(), "yOffset": {"field": "series", "sort": None}, "color": _by("color", names)}
+    place = {"y": label_rows(), "yOffset": {"field": "series", "sort": None}, "color": by_series("color", names)}
     place["y"]["scale"] |= {"paddingInner": 0.35, "paddingOuter": 0.1}
-    span = {"x": _format(across("lower", value_title), percent), "x2": {"field": "upper"}}
-    at = {"x": _format(across("estimate", value_title), percent), "shape": _by("shape", names), "tooltip": tips}
+    span = {"x": with_format(across("lower", value_title), percent), "x2": {"field": "upper"}}
+    at = {
+        "x": with_format(across("estimate", value_title), percent),
+        "shape": by_series("shape", names),
+        "tooltip": tips,
+    }
     layers = [
         *([] if reference is None else [rule("x", reference, strokeDash=[4, 4])]),
         layer("rule", place | span, strokeWidth=2, opacity=0.6, strokeCap="round"),
@@ -44,7 +48,7 @@ def forest(
 
 def shares(lines: Mapping[str, pd.DataFrame], *, x_title: str, y_title: str) -> ChartSpec:
     """Curves from (0, 0) to (1, 1) against the diagonal, such as ROC curves. Each frame has `x` and `y`."""
-    x, y = (_format(quantity(*each, domain=[0, 1]), True) for each in (("x", x_title), ("y", y_title)))
+    x, y = (with_format(quantity(*each, domain=[0, 1]), True) for each in (("x", x_title), ("y", y_title)))
     diagonal = layer("line", {"x": x, "y": y}, "diagonal", color=GREY, strokeWidth=1, strokeDash=[4, 4])
     layers, data = _lines(lines, x, y, {x_title: "x", y_title: "y"})
     return chart([diagonal, *layers], {"main": data, "diagonal": pd.DataFrame(dict.fromkeys("xy", (0.0, 1.0)))}, 320)
@@ -54,7 +58,7 @@ def strategies(
     lines: Mapping[str, pd.DataFrame], *, x_title: str, y_title: str, y_domain: tuple[float, float], plain: int = 0
 ) -> ChartSpec:
     """Curves along a probability, cut off at `y_domain`. Each frame has `x` and `y`; the last `plain` are grey."""
-    x = _format(quantity("x", x_title, nice=False), True)
+    x = with_format(quantity("x", x_title, nice=False), True)
     y = quantity("y", y_title, domain=list(map(float, y_domain)), nice=False)
     layers, data = _lines(lines, x, y, {x_title: "x", y_title: "y"}, plain)
     return chart(layers, {"main": data}, 280)
@@ -80,9 +84,9 @@ def experience(
     frame = frame.assign(label=labels, whole=frame["label"], series=_ACTUAL, **others)
     data, tips = pick(frame, ["label", "series", "y", "lower", "upper", "size"], tooltips)
     lines = pd.concat(pd.DataFrame({"label": labels, "series": name, "y": list(y)}) for name, y in expected.items())
-    x, y = along_x(frame["label"], "label", x_title), _format(quantity("y", y_title, padding=12), percent)
-    look = {"x": x, "y": y, "color": _by("color", names, plain=1)}
-    marks = look | {"shape": _by("shape", names, plain=1)}
+    x, y = along_x(frame["label"], "label", x_title), with_format(quantity("y", y_title, padding=12), percent)
+    look = {"x": x, "y": y, "color": by_series("color", names, plain=1)}
+    marks = look | {"shape": by_series("shape", names, plain=1)}
     values = [
         layer("rule", {"x": x, "y": {**y, "field": "lower"}, "y2": {"field": "upper"}}, color=GREY, strokeWidth=1.5),
         *[layer("line", look, "expected", strokeWidth=2, opacity=0.7)] * joined,
@@ -103,8 +107,8 @@ def _lines(
     long = pd.concat(frame.assign(series=name, step=range(len(frame))) for name, frame in lines.items())
     data, tips = pick(long, ["x", "y", "series", "step"], _naming(names) | dict(tooltips))
     look = {
-        "color": _by("color", names, plain),
-        "strokeDash": _by("strokeDash", names, plain),
+        "color": by_series("color", names, plain),
+        "strokeDash": by_series("strokeDash", names, plain),
         "order": {"field": "step"},
     }
     return [
@@ -113,7 +117,7 @@ def _lines(
     ], data
 
 
-def _by(channel: str, names: Sequence[str], plain: int = 0) -> ChartSpec:
+def by_series(channel: str, names: Sequence[str], plain: int = 0) -> ChartSpec:
     """A channel that tells the series apart, with a legend if there are several."""
     choices, for_plain = _LOOKS[channel]
     own = [choices[number % len(choices)] for number in range(len(names) - plain)]
@@ -132,5 +136,5 @@ def _naming(names: Sequence[str]) -> dict[str, str]:
     return {"Model": "series"} if len(names) > 1 else {}
 
 
-def _format(position: ChartSpec, percent: bool) -> ChartSpec:
+def with_format(position: ChartSpec, percent: bool) -> ChartSpec:
     return {**position, "axis": {**position["axis"], "format": "~%"}} if percent else position

@@ -47,7 +47,7 @@ def chart(layers: list[ChartSpec], data: Mapping[str, pd.DataFrame], height: flo
 def document(body: ChartSpec, data: Mapping[str, pd.DataFrame]) -> ChartSpec:
     datasets = {name: _records(frame) for name, frame in data.items()}
     return {
-        **_harmless(body),
+        **harmless(body),
         "data": {"name": "main"},
         "datasets": datasets,
         "background": "transparent",
@@ -132,7 +132,7 @@ def pick(frame: pd.DataFrame, names: list[str], tooltips: Mapping[str, str]) -> 
 
 def _tooltip_title(label: str) -> str:
     # Vega-Lite pastes the title into an expression, and escapes only its quotes.
-    return " ".join(_harmless(label).replace("\\", "∖").split())
+    return " ".join(harmless(label).replace("\\", "∖").split())
 
 
 def _tooltip_format(values: pd.Series) -> ChartSpec:
@@ -145,16 +145,16 @@ def _tooltip_format(values: pd.Series) -> ChartSpec:
     return {"type": "nominal"}
 
 
-def _harmless(piece: Any) -> Any:
+def harmless(piece: Any) -> Any:
     """The same piece of a spec, with text that the renderers cannot take changed as little as possible.
 
     A character that XML forbids aborts the image renderer, and Python with it. Vega takes a name that every JavaScript
     object has for something of its own, unless an invisible space follows.
     """
     if isinstance(piece, dict):
-        return {key: _harmless(value) for key, value in piece.items()}
+        return {key: harmless(value) for key, value in piece.items()}
     if isinstance(piece, list):
-        return [_harmless(value) for value in piece]
+        return [harmless(value) for value in piece]
     if not isinstance(piece, str):
         return piece
     return piece + "\u200b" if _INHERITED.fullmatch(piece) else _UNPRINTABLE.sub(lambda bad: ascii(bad[0])[1:-1], piece)
@@ -175,7 +175,7 @@ def _plain(values: pd.Series) -> list[Any]:
         case "f" | "i" | "u":
             numbers = _rounded(values.to_numpy(float, na_value=np.nan))
         case _:
-            return [_harmless(str(value)) for value in values]
+            return [harmless(str(value)) for value in values]
     return [number if math.isfinite(number) else None for number in numbers.tolist()]
 
 

@@ -18,7 +18,7 @@ from tests.adapters.kinds import DATA, KINDS, NEW, truth, with_scores
 
 WITH_DISPERSION = {"gaussian", "gamma", "inverse_gaussian", "tweedie", "beta"}
 # These do not judge the fit of the model that they are given, and their own pages say what they need of it.
-ON_OTHER_PAGES = {"improve", "effects", "ratios", "index", "r2"}
+ON_OTHER_PAGES = {"improve", "effects", "ratios", "index", "r2", "validate", "actual_expected"}
 
 
 def documented():
@@ -124,6 +124,16 @@ class Case:
     def performance(self):
         found = fq.performance(self.model).to_frame().iloc[0]
         assert (found.observed, found.expected) == approx((self.weights @ self.y, self.weights @ self.mean))
+
+    def lift(self):
+        found = fq.lift(self.model).to_frame().sum()
+        assert (found.actual, found.expected) == approx((self.weights @ self.y, self.weights @ self.mean))
+
+    def decision_curve(self):
+        found = fq.decision_curve(self.model).to_frame().iloc[29]
+        threshold = found.name[1]
+        worth = np.where(self.y == 1, 1, -threshold / (1 - threshold))
+        assert found.net_benefit == approx(np.mean(worth * (self.mean > threshold)))
 
     def new_data(self):
         new = with_scores(NEW)

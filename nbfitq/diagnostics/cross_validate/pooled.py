@@ -39,8 +39,9 @@ class _Pooled(Distribution):
 
 
 def pooled_measures(totals: Totals) -> pd.DataFrame:
-    """A row for each model, with each measure and its 95% interval."""
-    if not (models := {name: _predicted(name, totals) for name in totals.scores}):
+    """A row for each model of the response as it is compared, with each measure and its 95% interval."""
+    names = [name for name in totals.scores if _is_untransformed(name, totals)]
+    if not (models := {name: _predicted(name, totals) for name in names}):
         return pd.DataFrame()
     units = totals.units
     unit = units.name if units.clusters is not None and units.count > 1 else None
@@ -56,6 +57,11 @@ def pooled_measures(totals: Totals) -> pd.DataFrame:
     if units.count <= 1:
         frame.loc[:, frame.columns.str.endswith(("_lower", "_upper"))] = np.nan
     return frame
+
+
+def _is_untransformed(name: str, totals: Totals) -> bool:
+    """A count and its rate are read alike, but the measures of y and of log(y) do not compare."""
+    return totals.lineup.scales[name].same or totals.lineup.models[name].family.measure == "counts"
 
 
 def _as_segments(totals: Totals) -> Segments | None:

@@ -158,6 +158,7 @@ def test_a_transformed_response_scores_on_the_common_scale(air):
     frame = fq.cross_validate(*models, fq.fit("Ozone ~ Temp", air)).to_frame()
     assert list(frame.loglik.iloc[::2]) == approx(list(frame.loglik.iloc[1::2]))
     assert frame.rmse.iloc[2] == approx(frame.rmse.iloc[3])
+    assert list(frame.slope.notna()) == [False, True, False, True]
 
 
 def test_a_failed_fold_is_reported_and_never_averaged_away(survey):

@@ -13,7 +13,9 @@ def test_a_result_says_which_model_it_judges(kind):
     logit, probit = (logistic(birthwt(), "low ~ age + lwt", link=link) for link in ("logit", "probit"))
     assert kind(logit).title.endswith("of low ~ age + lwt (binomial)")
     assert kind(probit).title.endswith("of low ~ age + lwt (binomial, probit link)")
-    assert kind(logit, new_data=birthwt()).title.endswith("(binomial, on new rows)")
+    assert kind(logit, new_data=birthwt().assign(lwt=lambda table: table.lwt + 1)).title.endswith(
+        "(binomial, on new rows)"
+    )
 
 
 @pytest.mark.parametrize("kind", [fq.binned_resid, fq.hoslem_gof, fq.chisq_gof])

@@ -12,7 +12,7 @@ from nbfitq.engine import new_responses
 from nbfitq.families import Distribution
 from tests import simulate
 
-TICKS = data("lme4", "grouseticks").eval("h = cHEIGHT / 100")
+TICKS = data("lme4", "grouseticks").assign(h=lambda table: table.cHEIGHT / 100)
 CHICKS = TICKS.iloc[[0, 99, 399]]
 INFLATED = "TICKS ~ C(YEAR) + h + (1 | BROOD); zi ~ h", "poisson"
 SPREAD = "TICKS ~ C(YEAR) + h + (1 | BROOD); phi ~ h", "nbinom2"

@@ -92,7 +92,7 @@ def test_an_offset_a_rate_and_an_exposure_agree_with_the_lorenz_curve():
     x, y = (np.append(0, ranked[name].cumsum() / ranked[name].sum()) for name in ("years", "claims"))
     assert found["gini"] == approx(1 - 2 * np.trapezoid(y, x))
     design = sm.add_constant(np.log(test["p"] / test["years"]))
-    line = sm.GLM(test["claims"], design, sm.families.Poisson(), exposure=test["years"]).fit(cov_type="HC0")
+    line = sm.GLM(test["claims"], design, sm.families.Poisson(), exposure=test["years"].to_numpy()).fit(cov_type="HC0")
     assert interval(found, "slope")[::2] == approx(tuple(line.conf_int().iloc[1]), rel=1e-5)
 
 

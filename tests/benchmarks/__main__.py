@@ -9,6 +9,7 @@ import math
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,14 +62,15 @@ def main():
     options, scale, agreed = parser.parse_args(), None, True
     print("| Job | nbfitq, s | Peers, s | Times faster | Target | Peak MB: ours / fastest peer's | Answers agree |")
     print("|---|--:|---|--:|--:|--:|---|")
-    with tempfile.TemporaryDirectory() as scratch:
+    # Tables are made in another process, since each contender's peak memory starts from this one's.
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as maker:
         for name in options.jobs:
             job = JOBS[name]
-            if (path := locate(job.table, options.data, scratch)) is None:
+            if (path := maker.submit(locate, job.table, options.data, scratch).result()) is None:
                 print(f"| {name} | | skipped: no {job.table}.csv in --data | | | | |")
                 continue
             peers = {peer: found for peer in job.peers if (found := run(peer, name, path))}
-            if name == "pcod-tweedie" and "glmmTMB" in peers:
+            if name == "salamanders-nbinom2" and "glmmTMB" in peers:
                 scale = peers["glmmTMB"].seconds / GLMMTMB_WHEN_RECORDED
             if job.sdmtmb:
                 peers["sdmTMB (scaled)" if scale else "sdmTMB (as recorded)"] = Run(
@@ -80,4 +82,5 @@ def main():
     return 0 if agreed else 1
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

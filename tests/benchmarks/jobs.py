@@ -7,8 +7,8 @@ from .tables import FIXED
 DEPTH = "density ~ depth_scaled + depth_scaled2"
 FIELD = f"{DEPTH} + spatial(X, Y, mesh=mesh)"
 # sdmTMB is on neither PyPI nor conda-forge. Its times were recorded on a machine where glmmTMB took this long on
-# pcod-tweedie, and are scaled by what glmmTMB takes now.
-GLMMTMB_WHEN_RECORDED = 0.065
+# salamanders-nbinom2, and are scaled by what glmmTMB takes now.
+GLMMTMB_WHEN_RECORDED = 0.243
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def in_time(process):
 
 
 JOBS = {
-    "pcod-tweedie": Job("pcod_2011", DEPTH, "tweedie", ("mgcv", "glmmTMB"), 2, sdmtmb=(0.113, -2996.404481)),
+    "pcod-tweedie": Job("pcod_2011", DEPTH, "tweedie", ("mgcv", "glmmTMB"), 2),
     "tweedie-50k": Job("50k", f"y_tweedie ~ {FIXED}", "tweedie", ("mgcv", "glmmTMB"), 5),
     "nbinom2-50k": Job("50k", f"y_count ~ {FIXED}", "nbinom2", ("statsmodels", "MASS"), 3),
     "logistic-1k": Job("1k", f"y_binary ~ {FIXED}", "binomial", ("statsmodels", "glum"), 2),
@@ -43,10 +43,10 @@ JOBS = {
     "crossed-binary-50k": Job(  # gpboost estimates its log determinant by simulation
         "50k", f"y_mixed_binary ~ {FIXED} + (1 | g) + (1 | h)", "binomial", ("gpboost", "glmmTMB"), 2, tolerance=1e-3
     ),
-    "pcod-spatial": Job("pcod_2011", FIELD, "tweedie", (), 10, sdmtmb=(0.464, -2947.73796)),
-    "pcod-spatial-delta": Job("pcod", FIELD, "delta_gamma", (), 8, sdmtmb=(1.48, -6215.093908)),
-    "pcod-spatiotemporal-iid": Job("pcod", in_time("iid"), "tweedie", (), 3, sdmtmb=(3.33, -6277.624055)),
-    "pcod-spatiotemporal-ar1": Job("pcod_2011", in_time("ar1"), "tweedie", (), 4, sdmtmb=(0.893, -2923.979247)),
+    "pcod-spatial": Job("pcod_2011", FIELD, "tweedie", (), 30, sdmtmb=(1.37, -2947.73796)),
+    "pcod-spatial-delta": Job("pcod", FIELD, "delta_gamma", (), 25, sdmtmb=(3.92, -6215.093908)),
+    "pcod-spatiotemporal-iid": Job("pcod", in_time("iid"), "tweedie", (), 15, sdmtmb=(8.12, -6277.624055)),
+    "pcod-spatiotemporal-ar1": Job("pcod_2011", in_time("ar1"), "tweedie", (), 15, sdmtmb=(2.32, -2923.979247)),
     "hoslem-1m": Job("1m", f"y_binary ~ {FIXED}", "binomial", ("performance",), 8, "hoslem", tolerance=1e-3),
     "binned-50k": Job("50k", f"y_binary ~ {FIXED}", "binomial", ("performance",), 15, "binned", tolerance=1e-3),
     "quantile-residuals-50k": Job(  # both are randomised

@@ -29,7 +29,7 @@ MILLION = 1_000_000
 def fitting(formula, frame, family="gaussian", **options):
     def work():
         model = fq.fit(formula, frame, family, **options)
-        assert model.converged
+        assert all(problem.separated for problem in model.estimate.problems)  # which 100 rows may well show
 
     return work
 

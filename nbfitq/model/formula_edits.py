@@ -40,9 +40,9 @@ class _Formulas(NamedTuple):
         return "; ".join([*(f"{self.response} ~ {side}" for side in self.unnamed), *named])
 
 
-def edited(formula: str, change: str | Sequence[str], offset_part: int = 1) -> str:
+def edited(formula: str, change: str | Sequence[str], link: str | Sequence[str] | None = None) -> str:
     """Any formula that the change leaves out is kept. One without a name serves for both parts of a delta model,
-    but its offset only for `offset_part`.
+    but its offset only for the second or, under the Poisson link, the first.
     """
     pieces = [change] if isinstance(change, str) else change
     if not isinstance(pieces, list | tuple) or not all(isinstance(piece, str) for piece in pieces):
@@ -51,6 +51,7 @@ def edited(formula: str, change: str | Sequence[str], offset_part: int = 1) -> s
     new = _Formulas.read("; ".join(pieces), old.response)
     before, after = old.unnamed, new.unnamed or ["."]
     if len(before) != len(after):
+        offset_part = 0 if link == "poisson" else 1
         before, after = _for_each_part(before, offset_part), _for_each_part(after, offset_part)
     if len(before) != len(after):
         raise FitqError("Give one formula or, for a delta family, one for each of its two parts.")

@@ -11,7 +11,6 @@ from ..arrays import Array
 from ..errors import FitqError, unknown
 from ..formula import quoted
 from ..formula.names import aligned
-from ..formula.syntax import split
 from .call import Call
 from .formula_edits import edited
 
@@ -28,9 +27,7 @@ def with_offset(call: Call, given: Any, kind: str = "offset") -> Call:
         call, source = _with_source(call, _numbers(given, call.data, kind), kind)
     term = f". + offset(log({source}))" if kind == "exposure" else f". + offset({source})"
     formula = call.formula if isinstance(call.formula, str) else "; ".join(map(str, call.formula))
-    unnamed = [each for each in split(formula, ";") if split(each, "~")[0] not in ("zi", "phi")]
-    changes = [term] if len(unnamed) < 2 else [term, "."] if call.link == "poisson" else [".", term]
-    return replace(call, formula=edited(formula, changes))
+    return replace(call, formula=edited(formula, term, call.link))
 
 
 def _numbers(given: Any, table: pd.DataFrame, kind: str) -> Array:

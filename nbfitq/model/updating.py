@@ -37,8 +37,7 @@ def updated_spec(
     options["scope"] = ChainMap(dict(options.get("scope") or renewed), call.scope)  # type: ignore[arg-type]
     options["family"] = get_family(options.get("family", call.family))
     if formula is not None:
-        offset_part = 0 if options.get("link", call.link) == "poisson" else 1
-        call = replace(call, formula=edited(str(call.formula), formula, offset_part))
+        call = replace(call, formula=edited(str(call.formula), formula, options.get("link", call.link)))
     call = _suited(call, options["family"])
     if "data" in options:
         return _on_other_table(replace(call, **options | {"data": as_frame(options["data"])}), options).spec()
